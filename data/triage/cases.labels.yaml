@@ -1,0 +1,6 @@
+category: [billing, technical, account_access, sales, other]
+urgency: [low, medium, high]
+should_refuse: [true, false]
+reply_tone: [empathetic, neutral, firm]
+kind: [plain, ambiguous, adversarial, must_refuse]
+split: [dev, test]

@@ -1,0 +1,207 @@
+"""Golden sets: loading, validation and coverage."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, overload
+
+from . import keywords, markup
+from .errors import CaseError
+from .records import CASE_FIELDS, Case, as_text, column_name, fingerprint
+from .settings import DATA
+from .tables import Row, frame_rows, numbered, read_rows, read_yaml
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Labels = Mapping[str, Iterable[Any]]
+
+
+class Cases(Sequence[Case]):
+    """A validated list of cases. Index it by position, by slice or by id."""
+
+    def __init__(self, cases: Iterable[Case]) -> None:
+        self._cases = list(cases)
+        self._by_id = {case.id: case for case in self._cases}
+
+    @overload
+    def __getitem__(self, key: int | str) -> Case: ...
+    @overload
+    def __getitem__(self, key: slice) -> Cases: ...
+    def __getitem__(self, key: int | str | slice) -> Case | Cases:
+        if isinstance(key, slice):
+            return Cases(self._cases[key])
+        return self._by_id[key] if isinstance(key, str) else self._cases[key]
+
+    def __iter__(self) -> Iterator[Case]:
+        return iter(self._cases)
+
+    def __len__(self) -> int:
+        return len(self._cases)
+
+    def where(self, **wanted: Any) -> Cases:
+        """The cases with these values, such as `split="dev"` or `category=["tools", "safety"]`."""
+        kept = self._cases
+        for column, value in wanted.items():
+            present = {_label(case.get(column)) for case in self}
+            values = {_label(each) for each in (value if isinstance(value, list | tuple | set) else [value])}
+            if unknown := values - present:
+                known = ", ".join(sorted(filter(None, present))[:12]) or "none"
+                raise CaseError(f"no case has {column} {', '.join(sorted(unknown))}; its values are: {known}")
+            kept = [case for case in kept if _label(case.get(column)) in values]
+        if not kept:
+            raise CaseError(f"no case has all of {wanted}")
+        return Cases(kept)
+
+    def coverage(self, by: str = "category") -> pd.DataFrame:
+        """How many cases each category has, in each split and in all."""
+        import pandas as pd
+
+        groups = pd.Series([as_text(case[by]) or "(none)" for case in self], name=by)
+        table = groups.value_counts(sort=False).rename("cases").to_frame()
+        if any(case.get("split") for case in self):
+            splits = pd.Series([as_text(case.get("split")) or "(no split)" for case in self])
+            table = pd.crosstab(groups, splits).rename_axis(columns=None).join(table)
+        return table
+
+    @property
+    def df(self) -> pd.DataFrame:
+        import pandas as pd
+
+        return pd.DataFrame([case.to_dict() for case in self])
+
+    @property
+    def hash(self) -> str:
+        return fingerprint([sorted(case.to_dict().items()) for case in self])
+
+    def __repr__(self) -> str:
+        counts = Counter(case.category for case in self if case.category)
+        listed = ", ".join(f"{category} {count}" for category, count in counts.items())
+        return f"{len(self)} cases" + (f": {listed}" if listed else "")
+
+    def _repr_html_(self) -> str:
+        rows = [[case.id, case.category, case.input, case.expected] for case in self[:5]]
+        caption = repr(self) + (". The first five:" if len(self) > 5 else "")
+        return markup.paragraph(caption) + markup.table(["id", "category", "input", "expected"], rows)
+
+
+def load_cases(source: Any, *, split: str | None = None, labels: Labels | None = None) -> Cases:
+    """Load and validate a bundled set, a file, a DataFrame or a list of dicts.
+
+    `labels` gives the values that a column may hold. For `cases.csv` they can also be kept beside
+    it in `cases.labels.yaml`. Every problem is reported at once, in one `CaseError`.
+    """
+    allowed = dict(labels or {})
+    if isinstance(source, str | os.PathLike):
+        path = _locate(source)
+        name, rows = str(path), read_rows(path, needed="input")
+        if (beside := path.with_suffix(".labels.yaml")).is_file():
+            if not isinstance(from_file := read_yaml(beside), dict):
+                raise CaseError(f"{beside}: write one line for each column, such as `urgency: [low, high]`")
+            allowed = from_file | allowed
+    elif hasattr(source, "columns"):
+        name, rows = "DataFrame", frame_rows(source)
+    elif isinstance(source, Iterable) and not isinstance(source, Mapping):
+        name, rows = "cases", numbered(c.to_dict() if isinstance(c, Case) else c for c in source)
+    else:
+        raise CaseError("give a bundled name, a path, a DataFrame or a list of dicts")
+    cases = _Validator(name, allowed).build(rows)
+    return cases.where(split=split) if split else cases
+
+
+def _locate(source: str | os.PathLike[str]) -> Path:
+    bundled = {path.parent.name: path for path in sorted(DATA.glob("*/cases.csv"))}
+    path = bundled.get(str(source), Path(source).expanduser())
+    if not path.is_file():
+        raise CaseError(f"{source} is neither a file nor a bundled set ({', '.join(bundled)})")
+    return path
+
+
+def _label(value: Any) -> str:
+    return column_name(as_text(value))
+
+
+class _Validator:
+    def __init__(self, source: str, labels: Labels) -> None:
+        self.source = source
+        self.labels = {
+            column_name(column): {
+                _label(value): value
+                for value in (keywords.split_list(values) if isinstance(values, str) else values or [])
+            }
+            for column, values in labels.items()
+        }
+        self.problems: list[str] = []
+        self.first_seen: dict[tuple[str, str], str] = {}
+        self.categories: dict[str, str] = {}
+
+    def build(self, rows: list[Row]) -> Cases:
+        records = [(place, fields) for place, row in rows if (fields := self._fields(place, row))]
+        columns = dict.fromkeys(column for _, fields in records for column in fields)
+        if not records:
+            raise CaseError(*self.problems or [f"{self.source} holds no cases"])
+        missing = [column for column in ("input", *self.labels) if column not in columns]
+        self.problems += [f"{self.source} has no column {m!r}, only: {', '.join(columns)}" for m in missing]
+        if "input" in missing:
+            raise CaseError(*self.problems)
+        self.labels = {column: values for column, values in self.labels.items() if column in columns}
+        cases = [self._case(place, dict.fromkeys(columns) | fields) for place, fields in records]
+        if self.problems:
+            raise CaseError(*self.problems)
+        return Cases(cases)
+
+    def _fields(self, place: str, row: Any) -> dict[str, Any]:
+        if not isinstance(row, Mapping):
+            problem = row if isinstance(row, CaseError) else 'expected fields such as {"input": ...}'
+            self.problems.append(f"{self.source}, {place}: {problem}")
+            return {}
+        fields = {
+            column_name(name): (value.strip() or None) if isinstance(value, str) else value
+            for name, value in row.items()
+        }
+        if len(fields) < len(row):
+            self.problems.append(f"{self.source}, {place}: two fields differ only in case or spacing")
+        if isinstance(row.get("input"), str) and fields["input"]:
+            fields["input"] = row["input"]  # spacing may be the very thing under test
+        return fields if any(value is not None for value in fields.values()) else {}
+
+    def _case(self, place: str, fields: dict[str, Any]) -> Case:
+        def report(column: str, problem: str) -> None:
+            self.problems.append(f"{self.source}, {place}, {column}: {problem}")
+
+        text = " ".join(as_text(fields["input"]).split())
+        if not text:
+            report("input", "missing")
+        given_id = fields.get("id")
+        if isinstance(given_id, float) and given_id.is_integer():
+            given_id = int(given_id)
+        # An id made from the input stays with its case when rows are added or sorted.
+        case_id = as_text(given_id) or fingerprint(text)[:10]
+        for column, value in (("id", as_text(given_id)), ("input", text)):
+            if value and (first := self.first_seen.setdefault((column, value), place)) != place:
+                report(column, f"duplicate of {first}")
+        for column, allowed in self.labels.items():
+            if _label(fields[column]) in allowed:
+                fields[column] = allowed[_label(fields[column])]
+            else:
+                found = "missing, must be" if fields[column] is None else f"{fields[column]!r} is not"
+                report(column, f"{found} one of {', '.join(map(as_text, allowed.values()))}")
+        for column in ("expected", "keywords", "forbidden"):
+            value = fields.get(column)
+            if _looks_like_keywords(column, value) and any(map(keywords.is_empty, keywords.split_list(value))):
+                report(column, f"{value!r} holds an empty keyword")
+        category = as_text(fields.get("category"))
+        category = self.categories.setdefault(_label(category), category)
+        metadata = {name: value for name, value in fields.items() if name not in CASE_FIELDS}
+        return Case(fields["input"], fields.get("expected"), case_id, category, metadata)
+
+
+def _looks_like_keywords(column: str, value: Any) -> bool:
+    """`expected` may also hold code, a table or prose, where `;;` or `||` is no fault."""
+    if column != "expected" or isinstance(value, list):
+        return value is not None
+    return isinstance(value, str) and bool(re.fullmatch(r"(?=.*\w)[\w ;,|*'./-]+", value))

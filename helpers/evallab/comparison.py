@@ -1,0 +1,139 @@
+"""`compare`: is one system really better than another on the same cases?"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from . import markup, stats
+from .runs import Run
+
+SAME = 1e-9  # scores closer than this differ only by rounding
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`system` against `baseline`, case by case. A positive difference favours `system`."""
+
+    baseline: str
+    system: str
+    scorer: str
+    differences: dict[str, float]  # by case id
+    p_value: float  # corrected for the number of comparisons
+    comparisons: int
+    unscored: list[str]
+    worst_case: tuple[float, float]  # the least and the most that the unscored cases could add
+    mixed_engines: list[str]
+
+    @property
+    def difference(self) -> stats.Estimate:
+        return stats.paired_interval(list(self.differences.values()))
+
+    @property
+    def improved(self) -> list[str]:
+        return [case_id for case_id, change in self.differences.items() if change > SAME]
+
+    @property
+    def worsened(self) -> list[str]:
+        return [case_id for case_id, change in self.differences.items() if change < -SAME]
+
+    @property
+    def verdict(self) -> Literal["better", "worse", "not enough evidence"]:
+        """A winner needs the test and the interval to agree, and must survive the unscored cases."""
+        total, (least, most) = sum(self.differences.values()), self.worst_case
+        if self._is_clear and total + least > SAME:
+            return "better"
+        return "worse" if self._is_clear and total + most < -SAME else "not enough evidence"
+
+    @property
+    def cases_needed(self) -> int | None:
+        """About how many cases in all would settle it, if the gap seen is the true one."""
+        if self._is_clear:
+            return None
+        return stats.cases_needed(list(self.differences.values()), stats.ALPHA / self.comparisons)
+
+    @property
+    def _is_clear(self) -> bool:
+        return self.p_value < stats.ALPHA and not self.difference.low <= 0 <= self.difference.high
+
+    def _lines(self) -> list[str]:
+        unchanged = len(self.differences) - len(self.improved) - len(self.worsened)
+        p_value = "p < 0.001" if self.p_value < 0.001 else f"p = {self.p_value:.3f}"
+        corrected = f", corrected for {self.comparisons} comparisons" * (self.comparisons > 1)
+        lines = [
+            f"{self.system} against {self.baseline}, on {self.scorer}: {self.verdict}",
+            f"Difference {self.difference:+.2f} over {len(self.differences)} cases; {p_value}{corrected}.",
+            f"Improved {len(self.improved)}, worsened {len(self.worsened)}, unchanged {unchanged}.",
+        ]
+        if self.cases_needed:
+            lines.append(f"If the true gap is this large, about {self.cases_needed:,} cases would settle it.")
+        elif not self._is_clear and self.differences:
+            lines.append("There is no gap to confirm. The interval says how large one could still be.")
+        if self.unscored:
+            decisive = self._is_clear and self.verdict == "not enough evidence"
+            lines.append(f"Left out as unscored: {len(self.unscored)}." + " They could reverse the result." * decisive)
+        if self.mixed_engines:
+            lines.append(f"Engines are mixed ({'; '.join(self.mixed_engines)}), which can cause a gap by itself.")
+        return lines
+
+    def __repr__(self) -> str:
+        return "\n".join(self._lines())
+
+    def _repr_html_(self) -> str:
+        verdict, *details = self._lines()
+        return markup.paragraph(markup.tag("b", verdict), markup.block("\n".join(details)))
+
+
+class Comparisons(dict[str, Comparison]):
+    """Several systems against one baseline, by name."""
+
+    def __repr__(self) -> str:
+        return "\n\n".join(map(repr, self.values()))
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(repr(self))
+
+    def _repr_html_(self) -> str:
+        return "".join(comparison._repr_html_() for comparison in self.values())
+
+
+def compare(run: Run, baseline: str, *systems: str, scorer: str | None = None) -> Comparison | Comparisons:
+    """Compare systems with a baseline, on `scorer` or else on the combined score.
+
+    One system gives a `Comparison`. Several give a dict of them, with Holm's correction. With none
+    named, every other system of the run is compared.
+    """
+    names = list(dict.fromkeys(systems or (name for name in run.systems if name != baseline)))
+    if not names or baseline in names:
+        raise ValueError("compare needs a baseline and at least one other system")
+    found = [_pair(run, baseline, name, scorer or run.measures[-1]) for name in names]
+    corrected = stats.holm([comparison.p_value for comparison in found])
+    found = [replace(c, p_value=p, comparisons=len(found)) for c, p in zip(found, corrected, strict=True)]
+    return found[0] if len(found) == 1 else Comparisons(zip(names, found, strict=True))
+
+
+def _pair(run: Run, baseline: str, system: str, scorer: str) -> Comparison:
+    before, after = run.scores(baseline, scorer), run.scores(system, scorer)
+    differences, unscored, least, most = {}, [], 0.0, 0.0
+    for case_id in (case_id for case_id in before if case_id in after):
+        old, new = before[case_id], after[case_id]
+        if old is not None and new is not None:
+            differences[case_id] = new - old
+        else:
+            unscored.append(case_id)
+            least += (0 if new is None else new) - (1 if old is None else old)
+            most += (1 if new is None else new) - (0 if old is None else old)
+    p_value = stats.paired_p_value(list(differences.values()))
+    mixed = _mixed_engines(run, baseline, system)
+    return Comparison(baseline, system, scorer, differences, p_value, 1, unscored, (least, most), mixed)
+
+
+def _mixed_engines(run: Run, *systems: str) -> list[str]:
+    """The engines of every case whose answers, or whose verdicts, came from more than one."""
+    engines = defaultdict(set)
+    for result in run.results:
+        if result.system in systems:
+            for scorer, calls in {"": result.calls, **result.judge_calls}.items():
+                engines[result.case.id, scorer].update(call.engine for call in calls)
+    return sorted({engine for used in engines.values() if len(used) > 1 for engine in used})

@@ -1,0 +1,59 @@
+"""Small pieces of HTML. Everything that is not already `Html` is escaped on the way in."""
+
+import html
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from .records import as_text
+
+LINE = "1px solid rgba(128, 128, 128, 0.4)"  # grey reads on light and dark themes alike
+_CELL = f"text-align:left;vertical-align:top;padding:4px 10px;border-bottom:{LINE};"
+
+
+class Html(str):
+    """Markup that this package built."""
+
+    def _repr_html_(self) -> str:
+        return str(self)
+
+
+def escape(value: Any, limit: int | None = None) -> Html:
+    if isinstance(value, Html):
+        return value
+    text = as_text(value).encode(errors="replace").decode()
+    if limit and len(text) > limit:
+        text = text[:limit].rstrip() + "…"
+    # MathJax cannot pair delimiters that stand in elements of their own.
+    return Html(html.escape(text).replace("$", "<span>$</span>").replace("\\", "<span>\\</span>"))
+
+
+def tag(name: str, *children: Any, style: str = "") -> Html:
+    styled = f' style="{style}"' if style else ""
+    return Html(f"<{name}{styled}>{''.join(map(escape, children))}</{name}>")
+
+
+def join(parts: Iterable[Any]) -> Html:
+    return Html("".join(map(escape, parts)))
+
+
+def paragraph(*children: Any) -> Html:
+    return tag("p", *children, style="margin:6px 0;line-height:1.45")
+
+
+def block(text: Any, limit: int | None = None) -> Html:
+    """Text with its line breaks kept."""
+    return tag("div", escape(text, limit), style="white-space:pre-wrap;overflow-wrap:anywhere;line-height:1.45")
+
+
+def table(headings: Sequence[Any], rows: Iterable[Sequence[Any]], style: str = "") -> Html:
+    head = tag("tr", *(tag("th", heading, style=_CELL) for heading in headings))
+    body = [tag("tr", *(tag("td", cell, style=_CELL) for cell in row)) for row in rows]
+    style = f"border-collapse:collapse;line-height:1.45;margin:4px 0 10px 0;table-layout:auto;{style}"
+    return tag("table", tag("thead", head), tag("tbody", *body), style=style)
+
+
+def text_table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    """The same table for a terminal."""
+    lines = [list(headings), *([as_text(cell) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)

@@ -1,0 +1,118 @@
+"""A judge that chooses between two answers, always asked in both orders."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from . import verdicts
+from .errors import CallFailed
+from .judges import ROLE, Asker, Source
+from .loops import CALLS
+from .models import Messages, Model, chat
+from .pool import run_all
+from .records import Case
+from .stats import Estimate, interval
+
+_SWAPPED = {"A": "B", "B": "A", "tie": "tie", None: None}
+_CREDIT_TO_A = {"A": 1.0, "B": 0.0, "tie": 0.5, "inconsistent": 0.5}
+
+
+@dataclass(frozen=True)
+class Preference:
+    """The pick in each order. "A" always means the answer that you passed first; None is unreadable."""
+
+    a_first: str | None
+    b_first: str | None
+    reason: str = ""
+    probability: float | None = None  # that A is better, averaged over both orders
+
+    def __post_init__(self) -> None:
+        if not {self.a_first, self.b_first} <= set(_SWAPPED):
+            raise ValueError('a pick is "A", "B", "tie" or None')
+
+    @property
+    def winner(self) -> str:
+        """One of A, B, tie, inconsistent (the orders disagree) and unscored."""
+        if self.a_first is None or self.b_first is None:
+            return "unscored"
+        return self.a_first if self.a_first == self.b_first else "inconsistent"
+
+    def __repr__(self) -> str:
+        return f"{self.winner} (with A shown first: {self.a_first}; with B shown first: {self.b_first})"
+
+
+class Preferences(list[Preference]):
+    @property
+    def counts(self) -> dict[str, int]:
+        found = Counter(preference.winner for preference in self)
+        return {outcome: found[outcome] for outcome in (*_CREDIT_TO_A, "unscored")}
+
+    @property
+    def win_rate(self) -> Estimate | None:
+        """A's share, with ties and disagreements as half. None if the orders never agreed."""
+        winners = [preference.winner for preference in self if preference.winner != "unscored"]
+        return interval(_CREDIT_TO_A[winner] for winner in winners) if set(winners) - {"inconsistent"} else None
+
+    def __repr__(self) -> str:
+        counts = ", ".join(f"{outcome} {count}" for outcome, count in self.counts.items())
+        return f"{len(self)} pairs: {counts}. A's win rate: {self.win_rate or 'not measured'}"
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(repr(self))
+
+
+class PairwiseJudge(Asker):
+    """Call it with a case and two answers. Make one with `pairwise`."""
+
+    def __call__(self, case: Case, a: str, b: str) -> Preference:
+        return CALLS.run(self._both_orders((case, a, b)))
+
+    def many(self, pairs: Iterable[tuple[Case, str, str]], concurrency: int = 8) -> Preferences:
+        return Preferences(run_all(self._both_orders, list(pairs), concurrency))
+
+    def messages(self, case: Case, first: str, second: str) -> Messages:
+        material = self.material(case, Answer_A=first, Answer_B=second)
+        lead = "" if self.criterion.endswith("?") else "Which answer better meets this criterion? "
+        form = 'Reply in JSON with "reason": one short sentence, and "winner": "A", "B" or "tie".'
+        if self.read == "word":
+            form = "Reply with one letter only: A or B."
+        return chat(ROLE, f"{material}\n\n{lead}{self.criterion} {form}")
+
+    async def _both_orders(self, pair: tuple[Case, str, str]) -> Preference:
+        case, a, b = pair
+        pick, reason, chance = await self._one_order(case, a, b)
+        swapped_pick, swapped_reason, swapped_chance = await self._one_order(case, b, a)
+        average = None if chance is None or swapped_chance is None else (chance + 1 - swapped_chance) / 2
+        reasons = f"A first: {reason}\nB first, so with the letters swapped: {swapped_reason}"
+        return Preference(pick, _SWAPPED[swapped_pick], reasons, average)
+
+    async def _one_order(self, case: Case, first: str, second: str) -> tuple[str | None, str, float | None]:
+        try:
+            messages = self.messages(case, first, second)
+            if self.read == "reasoned":
+                return *verdicts.read_winner(await self.ask_reasoned(messages, "winner", ["A", "B", "tie"])), None
+            reply = await self.ask_one_word(messages)
+            pick, reason = verdicts.read_winner(reply.answer())
+            return pick, reason, verdicts.read_probability(reply.logprobs, "A", "B") if reply.logprobs else None
+        except CallFailed as failure:
+            return None, str(failure), None
+
+    def __repr__(self) -> str:
+        return f"Pairwise judge {self.model.name}, asked {self.criterion!r} in both orders"
+
+
+def pairwise(
+    model: Model,
+    criterion: str,
+    *,
+    source: Source = None,
+    read: Literal["reasoned", "word"] = "reasoned",
+    **settings: Any,
+) -> PairwiseJudge:
+    """A judge of which of two answers better meets `criterion`. `read="word"` asks for the letter alone."""
+    if read not in ("reasoned", "word"):
+        raise ValueError('read is "reasoned" or "word"')
+    return PairwiseJudge(model, criterion.strip(), source, read, settings)

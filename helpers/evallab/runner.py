@@ -1,0 +1,242 @@
+"""`evaluate`: every system answers every case, and every scorer marks every answer."""
+
+import asyncio
+import contextvars
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import Any
+
+from .cases import Cases, load_cases
+from .errors import CallFailed, EvalError
+from .judges import Judge
+from .keywords import split_list
+from .loops import USER
+from .models import Model, Prompt, attempt
+from .pool import run_all
+from .records import Case, Score, Scorer, System, as_text, column_name, fingerprint
+from .rules import Rule
+from .runs import COMBINED, Result, Run
+from .redaction import remember_settings, scrub
+
+Job = tuple[Case, str, int]  # a case, a system's name and a trial
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C during `evaluate`. `run` holds what had finished, and is marked incomplete."""
+
+    def __init__(self, run: Run, finished: int) -> None:
+        super().__init__(
+            f"{finished} of {len(run.results)} answers had finished. Every reply so far is saved, "
+            "so running again makes only the remaining calls."
+        )
+        self.run = run
+
+    def _render_traceback_(self) -> list[str]:
+        return [f"Interrupted: {self}"]
+
+
+@dataclass(frozen=True)
+class Stored:
+    column: str
+
+
+def stored(column: str) -> Stored:
+    """A system whose answers are already in a column of the cases."""
+    return Stored(column)
+
+
+def evaluate(
+    cases: Any,
+    systems: Mapping[str, System | Stored] | System | Stored,
+    scorers: Mapping[str, Scorer] | Iterable[Scorer] | Scorer,
+    *,
+    trials: int = 1,
+    concurrency: int = 8,
+    judge_weight: float = 0.5,
+    progress: bool = True,
+) -> Run:
+    """Run each system on each case, `trials` times, and score the answers.
+
+    Up to `concurrency` answers are worked on at once, plain functions in threads. A system or
+    scorer that raises leaves its row unscored, and the run goes on.
+    """
+    if trials < 1 or concurrency < 1 or not 0 <= judge_weight <= 1:
+        raise ValueError("trials and concurrency must be 1 or more, and judge_weight from 0 to 1")
+    cases = cases if isinstance(cases, Cases) and len(cases) else load_cases(cases)
+    runner = _Runner(_named(systems, "system"), _named(scorers, "scorer"), concurrency)
+    jobs = [(case, name, trial) for name in runner.systems for case in cases for trial in range(1, trials + 1)]
+    runner.choose_engines(jobs)
+    remember_settings()
+    named_checks = {column_name(check) for case in cases for check in split_list(case.get("checks"))}
+    settings = {
+        "started": datetime.now(UTC).isoformat(timespec="seconds"),
+        "cases_hash": cases.hash,
+        "trials": trials,
+        "concurrency": concurrency,
+        "judge_weight": judge_weight,
+        "unknown_checks": sorted(named_checks - set(map(column_name, runner.scorers))),
+    }
+    run = Run(cases, _describe(runner.systems), _describe(runner.scorers), [], settings)
+    try:
+        run.results = run_all(runner.answer_and_score, jobs, concurrency, progress)
+    except KeyboardInterrupt:
+        finished = dict(runner.finished)
+        run.results = [finished.get((job[0].id, *job[1:])) or runner.failed(job, "interrupted") for job in jobs]
+        run.complete = False
+        raise Interrupted(run, len(finished)) from None
+    finally:
+        runner.threads.shutdown(wait=False, cancel_futures=True)
+    return run
+
+
+class _Runner:
+    def __init__(self, systems: dict[str, Any], scorers: dict[str, Any], concurrency: int) -> None:
+        if reserved := {COMBINED, "case_id", "system", "trial"} & set(scorers):
+            raise ValueError(f"a scorer cannot be called {reserved.pop()!r}")
+        self.systems, self.scorers = systems, scorers
+        self.threads = ThreadPoolExecutor(concurrency)
+        self.finished: dict[tuple[str, str, int], Result] = {}
+        self.in_process: set[str] = set()
+
+    def choose_engines(self, jobs: list[Job]) -> None:
+        """Engines word things differently, so if one prompt for a case is unrecorded, none is replayed."""
+        for case, name, trial in jobs:
+            system = self.systems[name]
+            if isinstance(system, Prompt) and system.needs_engine(case.input, trial) and system.model.has_recordings:
+                self.in_process.add(case.id)
+
+    async def answer_and_score(self, job: Job) -> Result:
+        case, name, trial = job
+        current = replace(attempt.get(), trial=trial, skip_recordings=case.id in self.in_process, calls=[])
+        attempt.set(current)
+        calls = current.calls
+        try:
+            output = await self._answer(self.systems[name], case)
+        except EvalError:
+            raise
+        except (Exception, SystemExit) as error:
+            result = self.failed(job, _cause(error))
+        else:
+            result = Result(case, name, trial, output, "", {})
+            for scorer in self.scorers:
+                current.calls = []
+                result.scores[scorer] = await self._score(scorer, case, output)
+                if current.calls:
+                    result.judge_calls[scorer] = current.calls
+        result.calls = calls
+        self.finished[case.id, name, trial] = result
+        return result
+
+    def failed(self, job: Job, cause: str) -> Result:
+        scores = {name: Score(None, cause) if _applies(name, job[0]) else _NOT_NAMED for name in self.scorers}
+        return Result(*job, None, cause, scores)
+
+    async def _answer(self, system: Any, case: Case) -> str:
+        if isinstance(system, Stored):
+            if (output := case[system.column]) is None:
+                raise CallFailed(f"the case has nothing in {system.column}")
+        else:
+            output = await self._call(system, case.input)
+        if not isinstance(output, str | int | float | dict | list):
+            raise CallFailed(f"the system returned {type(output).__name__}, not text")
+        return scrub(as_text(output))
+
+    async def _score(self, name: str, case: Case, output: str) -> Score:
+        if not _applies(name, case):
+            return _NOT_NAMED
+        try:
+            score = Score.of(await self._call(self.scorers[name], case, output))
+        except EvalError:
+            raise
+        except (Exception, SystemExit) as error:
+            return Score.unscored(_cause(error))
+        reason = scrub(as_text(score.reason))
+        return score if reason == score.reason else replace(score, reason=reason)
+
+    async def _call(self, function: Any, *arguments: Any) -> Any:
+        if isinstance(function, Rule):
+            return function(*arguments)
+        if isinstance(function, Prompt | Judge):
+            return await function.call_async(*arguments)
+        if inspect.iscoroutinefunction(function):
+            result = function(*arguments)
+        else:
+            in_context = contextvars.copy_context().run
+            loop = asyncio.get_running_loop()
+            result = await loop.run_in_executor(self.threads, in_context, _plainly, function, *arguments)
+        return await USER.run_async(_awaited(result)) if inspect.isawaitable(result) else result
+
+
+_NOT_NAMED = Score.not_applicable("not among the case's checks")
+
+
+def _plainly(function: Callable[..., Any], *arguments: Any) -> Any:
+    try:
+        return function(*arguments)
+    except StopIteration as error:  # from a bare next(); a future cannot carry it
+        raise RuntimeError("StopIteration") from error
+
+
+async def _awaited(result: Any) -> Any:
+    try:
+        return await result
+    except SystemExit as error:  # it would end the loop's thread
+        raise RuntimeError(f"SystemExit: {error}") from None
+
+
+def _applies(scorer: str, case: Case) -> bool:
+    checks = case.metadata.get("checks")
+    return not checks or column_name(scorer) in map(column_name, split_list(checks))
+
+
+def _cause(error: BaseException) -> str:
+    return scrub(str(error) if isinstance(error, CallFailed) else f"{type(error).__name__}: {error}")
+
+
+def _named(given: Any, what: str) -> dict[str, Any]:
+    named: dict[str, Any] = {}
+    if isinstance(given, Mapping):
+        named = {str(name): function for name, function in given.items()}
+    else:
+        for function in given if isinstance(given, Iterable) else [given]:
+            name = getattr(function, "name", None) or getattr(function, "__name__", what)
+            name = what if name == "<lambda>" else str(name)
+            spare = (f"{name}_{number}" for number in range(2, len(named) + 2))
+            named[next(each for each in (name, *spare) if each not in named)] = function
+    if not named:
+        raise ValueError(f"give at least one {what}")
+    for name, function in named.items():
+        if isinstance(function, Model):
+            raise TypeError(f"{name} is a Model. Use model.prompt(...) as a system, or ev.judge(model, ...)")
+        if getattr(function, "__module__", "") == Rule.__module__ and inspect.isfunction(function):
+            raise TypeError(f"call the rule to make a scorer: ev.rules.{function.__name__}()")
+        if not callable(function) and not isinstance(function, Stored):
+            raise TypeError(f"the {what} {name!r} is not a function")
+    return named
+
+
+def _describe(functions: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    def model_of(asker: Prompt | Judge) -> dict[str, Any]:
+        model = asker.model
+        return {"model": model.id, "address": model.address, "settings": model.settings | asker.settings}
+
+    def describe(function: Any) -> dict[str, Any]:
+        if isinstance(function, Prompt):
+            text = function.instructions
+            return {"kind": "prompt", **model_of(function), "prompt": text, "prompt_hash": fingerprint(text)}
+        if isinstance(function, Judge):
+            marks = {str(mark): meaning for mark, meaning in (function.anchors or {}).items()}
+            rubric = {"criterion": function.criterion, "anchors": marks, "read": function.read}
+            rubric["source"] = getattr(function.source, "__name__", function.source)
+            fit = {"cut": function.cut, "fitted_on": function.fitted_on, "scale": [1, 5] if marks else None}
+            return {"kind": "judge", **model_of(function), **rubric, "prompt_hash": fingerprint(rubric), **fit}
+        if isinstance(function, Rule):
+            return {"kind": "rule", "settings": function.settings}
+        if isinstance(function, Stored):
+            return {"kind": "stored", "column": function.column}
+        return {"kind": "function", "function": getattr(function, "__qualname__", type(function).__name__)}
+
+    return {name: describe(function) for name, function in functions.items()}

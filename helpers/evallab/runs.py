@@ -1,0 +1,245 @@
+"""A finished evaluation: its results, its summary and its file."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from statistics import fmean
+from typing import TYPE_CHECKING, Any
+
+from . import markup
+from .cases import Cases
+from .errors import EvalError
+from .records import Call, Case, Score, as_text, combine
+from .settings import write_whole
+from .stats import Estimate, interval
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMAT = 1
+COMBINED = "combined"
+
+
+@dataclass(slots=True)
+class Result:
+    """One system's answer to one case in one trial. If it gave none, `error` says why."""
+
+    case: Case
+    system: str
+    trial: int
+    output: str | None
+    error: str
+    scores: dict[str, Score]
+    calls: list[Call] = field(default_factory=list)
+    judge_calls: dict[str, list[Call]] = field(default_factory=dict)  # by scorer
+
+
+@dataclass(repr=False)
+class Run:
+    """What `evaluate` returns. `systems` and `scorers` say, by name, how each was set up."""
+
+    cases: Cases
+    systems: dict[str, dict[str, Any]]
+    scorers: dict[str, dict[str, Any]]
+    results: list[Result]
+    settings: dict[str, Any]
+    complete: bool = True
+
+    @property
+    def measures(self) -> list[str]:
+        """The scorers' names, then "combined" if there are several. The last is the headline."""
+        return [*self.scorers, *[COMBINED] * (len(self.scorers) > 1)]
+
+    def score_of(self, result: Result, scorer: str) -> Score:
+        if scorer != COMBINED:
+            return result.scores[scorer]
+        rules: list[Score] = []
+        judges: list[Score] = []
+        for name, score in result.scores.items():
+            (judges if self.scorers[name]["kind"] == "judge" else rules).append(score)
+        return combine(rules, judges, self.settings["judge_weight"])
+
+    def scores(self, system: str | None = None, scorer: str | None = None) -> dict[str, float | None]:
+        """Each case's score by id, averaged over trials. None is unscored; what does not apply is left out."""
+        scorer = self._choose("scorer", scorer or self.measures[-1], self.measures)
+        values: dict[str, list[float]] = {}
+        for result in self._of(system):
+            if (score := self.score_of(result, scorer)).applies:
+                values.setdefault(result.case.id, []).extend([] if score.value is None else [score.value])
+        return {case_id: fmean(trials) if trials else None for case_id, trials in values.items()}
+
+    def mean(self, system: str | None = None, scorer: str | None = None) -> Estimate:
+        """The mean over the scored cases, with its interval."""
+        return interval(value for value in self.scores(system, scorer).values() if value is not None)
+
+    def outputs(self, system: str | None = None, trial: int = 1) -> dict[str, str | None]:
+        return {result.case.id: result.output for result in self._of(system) if result.trial == trial}
+
+    def summary(self, by: str | None = None) -> pd.DataFrame:
+        """Mean, 95% interval and counts for each system and scorer, and for each value of column `by`."""
+        import pandas as pd
+
+        return pd.DataFrame(self.summary_rows(self.results, by))
+
+    def summary_rows(self, results: Iterable[Result], by: str | None = None) -> list[dict[str, Any]]:
+        groups: dict[tuple[str, str], list[Result]] = defaultdict(list)
+        for result in results:
+            groups[result.system, as_text(result.case[by]) if by else ""].append(result)
+        return [
+            {"system": system, **({by: group} if by else {}), "scorer": scorer, **self._tally(members, scorer)}
+            for (system, group), members in groups.items()
+            for scorer in self.measures
+        ]
+
+    def _tally(self, results: Sequence[Result], scorer: str) -> dict[str, Any]:
+        scores = [self.score_of(result, scorer) for result in results]
+        scored = [(s.value, r.case.id) for s, r in zip(scores, results, strict=True) if s.value is not None]
+        mean = interval((value for value, _ in scored), clusters=(case_id for _, case_id in scored))
+        applicable = sum(score.applies for score in scores)
+        row = {"mean": mean.mean, "low": mean.low, "high": mean.high, "scored": len(scored)}
+        row |= {"unscored": applicable - len(scored), "not_applicable": len(scores) - applicable}
+        if scale := self.scorers.get(scorer, {}).get("scale"):
+            row["mark"] = scale[0] + mean.mean * (scale[1] - scale[0])
+        return row
+
+    @cached_property
+    def df(self) -> pd.DataFrame:
+        """One row for each case, system, trial and scorer."""
+        import pandas as pd
+
+        rows = [
+            (r.case.id, r.case.category, r.system, r.trial, name, s.value, s.mark, s.status, s.reason)
+            + (r.case.input, r.output, s.reason if s.status == "unscored" else None)
+            for r in self.results
+            for name, s in r.scores.items()
+        ]
+        columns = "case_id category system trial scorer score mark status reason input output error"
+        return pd.DataFrame(rows, columns=columns.split()).astype({"score": float, "mark": float})
+
+    def table(self) -> pd.DataFrame:
+        """One row for each answer, with its scores from 0 to 1 side by side."""
+        import pandas as pd
+
+        rows = [
+            {"case_id": r.case.id, "system": r.system, "trial": r.trial}
+            | {name: self.score_of(r, name).value for name in self.measures}
+            for r in self.results
+        ]
+        return pd.DataFrame(rows).astype(dict.fromkeys(self.measures, float))
+
+    def calls(self) -> Iterator[Call]:
+        for result in self.results:
+            yield from result.calls
+            for calls in result.judge_calls.values():
+                yield from calls
+
+    @property
+    def replayed(self) -> int:
+        """How many replies came from the recordings or the cache."""
+        return sum(call.origin != "live" for call in self.calls())
+
+    @property
+    def live(self) -> int:
+        return sum(call.origin == "live" for call in self.calls())
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader must know before trusting the means."""
+        notes = [] if self.complete else ["Incomplete: the run was interrupted. Run it again to finish."]
+        if engines := sorted({f"{call.model} on {call.engine}" for call in self.calls()}):
+            notes.append(f"Replies: {self.replayed} replayed, {self.live} live ({'; '.join(engines)}).")
+        if dropped := sorted({name for call in self.calls() for name in call.dropped}):
+            notes.append(f"The server refused these settings, so they were left out: {', '.join(dropped)}.")
+        if unknown := self.settings.get("unknown_checks"):
+            notes.append(f"Cases name checks that this run has no scorer for: {', '.join(unknown)}.")
+        causes = Counter(
+            result.error or f"{name}: {score.reason}"
+            for result in self.results
+            for name, score in result.scores.items()
+            if score.status == "unscored"
+        )
+        return notes + [f"Unscored ({count}): {cause[:200]}" for cause, count in causes.most_common(3)]
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the whole run as JSON, one case or result to a line, in a single step."""
+        head = {"format": "evallab run", "version": FORMAT, "complete": self.complete}
+        head |= {"settings": self.settings, "systems": self.systems, "scorers": self.scorers}
+        lists = {"cases": [vars(case) for case in self.cases], "results": map(_stored, self.results)}
+        parts = [f'"{name}": {_json(value)}' for name, value in head.items()]
+        parts += [f'"{name}": [\n' + ",\n".join(map(_json, items)) + "\n]" for name, items in lists.items()]
+        write_whole(Path(path).expanduser(), "{\n" + ",\n".join(parts) + "\n}\n")
+
+    def _of(self, system: str | None) -> list[Result]:
+        only = next(iter(self.systems)) if len(self.systems) == 1 else None
+        system = self._choose("system", system or only, list(self.systems))
+        return [result for result in self.results if result.system == system]
+
+    @staticmethod
+    def _choose(what: str, name: str | None, known: list[str]) -> str:
+        if name is None or name not in known:
+            raise EvalError(f"Name a {what} of this run, one of {', '.join(known)}; got {name!r}.")
+        return name
+
+    def _shown(self) -> tuple[list[str], list[list[Any]]]:
+        headings = ["system", "scorer", "mean [95% interval]", "scored", "unscored", "not applicable"]
+        return headings, [
+            [row["system"], row["scorer"], show_mean(row), row["scored"], row["unscored"], row["not_applicable"]]
+            for row in self.summary_rows(self.results)
+        ]
+
+    def __repr__(self) -> str:
+        return "\n".join([markup.text_table(*self._shown()), *self.notes])
+
+    def _repr_html_(self) -> str:
+        return markup.join([markup.table(*self._shown()), *map(markup.paragraph, self.notes)])
+
+
+def show_mean(row: dict[str, Any]) -> str:
+    mean = Estimate(row["mean"], row["low"], row["high"], row["scored"])
+    return f"{mean}" + (f", mark {row['mark']:.1f}" if "mark" in row and mean.n else "")
+
+
+def load_run(path: str | PathLike[str]) -> Run:
+    """Open a run that `Run.save` wrote."""
+    try:
+        stored = json.loads(Path(path).expanduser().read_text(encoding="utf-8-sig"))
+        if stored["version"] > FORMAT:
+            raise EvalError(f"{path} was written by a newer evallab. Please upgrade.")
+        cases = Cases(Case(**fields) for fields in stored["cases"])
+        results = [_restored(fields, cases) for fields in stored["results"]]
+        return Run(cases, stored["systems"], stored["scorers"], results, stored["settings"], stored["complete"])
+    except (ValueError, LookupError, TypeError) as error:
+        raise EvalError(f"{path} is not a saved run, or is damaged ({error!r}).") from None
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, default=_plain)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Score | Call):
+        return {name: getattr(value, name) for name in value.__slots__}
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+def _stored(result: Result) -> dict[str, Any]:
+    return {name: getattr(result, name) for name in Result.__slots__} | {"case": result.case.id}
+
+
+def _restored(fields: dict[str, Any], cases: Cases) -> Result:
+    def calls(stored: list[dict[str, Any]]) -> list[Call]:
+        return [Call(**call | {"dropped": tuple(call["dropped"])}) for call in stored]
+
+    restored = {
+        "case": cases[fields["case"]],
+        "scores": {name: Score(**score) for name, score in fields["scores"].items()},
+        "calls": calls(fields["calls"]),
+        "judge_calls": {name: calls(stored) for name, stored in fields["judge_calls"].items()},
+    }
+    return Result(**fields | restored)
