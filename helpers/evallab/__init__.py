@@ -29,7 +29,12 @@ __all__ = [
 ]  # fmt: skip
 
 # These load on first use, since a script that only evaluates has no need of them.
-_LAZY = {"bias_report": "bias", "Labeller": "widgets.labeller", "Scorecard": "widgets.scorecard", "show": "widgets.views"}
+_LAZY = {
+    "bias_report": "bias",
+    "Labeller": "widgets.labeller",
+    "Scorecard": "widgets.scorecard",
+    "show": "widgets.views",
+}
 
 
 def __getattr__(name: str) -> Any:

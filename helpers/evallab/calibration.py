@@ -15,7 +15,16 @@ from .records import Score
 from .stats import Estimate, Z, wilson
 
 Verdicts = Iterable[Any] | Mapping[str, Any]
-_WORDS = {"pass": True, "yes": True, "true": True, "1": True, "fail": False, "no": False, "false": False, "0": False}
+_WORDS = {
+    "pass": True,
+    "yes": True,
+    "true": True,
+    "1": True,
+    "fail": False,
+    "no": False,
+    "false": False,
+    "0": False,
+}
 
 
 class JudgeAtChance(EvalError):

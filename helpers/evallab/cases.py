@@ -192,7 +192,9 @@ class _Validator:
                 report(column, f"{found} one of {', '.join(map(as_text, allowed.values()))}")
         for column in ("expected", "keywords", "forbidden"):
             value = fields.get(column)
-            if _looks_like_keywords(column, value) and any(map(keywords.is_empty, keywords.split_list(value))):
+            if _looks_like_keywords(column, value) and any(
+                map(keywords.is_empty, keywords.split_list(value))
+            ):
                 report(column, f"{value!r} holds an empty keyword")
         category = as_text(fields.get("category"))
         category = self.categories.setdefault(_label(category), category)

@@ -72,9 +72,13 @@ class Comparison:
             lines.append("There is no gap to confirm. The interval says how large one could still be.")
         if self.unscored:
             decisive = self._is_clear and self.verdict == "not enough evidence"
-            lines.append(f"Left out as unscored: {len(self.unscored)}." + " They could reverse the result." * decisive)
+            lines.append(
+                f"Left out as unscored: {len(self.unscored)}." + " They could reverse the result." * decisive
+            )
         if self.mixed_engines:
-            lines.append(f"Engines are mixed ({'; '.join(self.mixed_engines)}), which can cause a gap by itself.")
+            lines.append(
+                f"Engines are mixed ({'; '.join(self.mixed_engines)}), which can cause a gap by itself."
+            )
         return lines
 
     def __repr__(self) -> str:

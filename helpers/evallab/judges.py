@@ -61,7 +61,11 @@ class Asker:
         }
         form = {"type": "json_schema", "json_schema": {"name": "verdict", "strict": True, "schema": schema}}
         reply = await self._ask(messages, response_format=form)
-        if not reply.text.strip() and reply.finish_reason == "stop" and verdicts.is_one_object(reply.reasoning):
+        if (
+            not reply.text.strip()
+            and reply.finish_reason == "stop"
+            and verdicts.is_one_object(reply.reasoning)
+        ):
             return reply.reasoning  # LM Studio can put the whole verdict there
         return reply.answer()
 
@@ -73,7 +77,9 @@ class Asker:
         return await self._ask(messages)
 
     async def _ask(self, messages: Messages, **settings: Any) -> Reply:
-        return await self.model.reply(messages, **{"temperature": 0} | self.model.settings | self.settings | settings)
+        return await self.model.reply(
+            messages, **{"temperature": 0} | self.model.settings | self.settings | settings
+        )
 
 
 @dataclass(frozen=True, repr=False)
@@ -94,7 +100,9 @@ class Judge(Asker):
             if self.read != "reasoned":
                 return self._read_one_word(await self.ask_one_word(messages))
             if self.anchors is None:
-                passed, reason = verdicts.read_pass(await self.ask_reasoned(messages, "verdict", ["pass", "fail"]))
+                passed, reason = verdicts.read_pass(
+                    await self.ask_reasoned(messages, "verdict", ["pass", "fail"])
+                )
                 return Score(passed, reason)
             mark, reason = verdicts.read_mark(await self.ask_reasoned(messages, "score", [1, 2, 3, 4, 5]))
             return Score((mark - 1) / 4, reason, mark)
@@ -133,7 +141,9 @@ class Judge(Asker):
         if engines and not known:
             return replace(self, read="word", fitted_on=engines.pop())
         if len(engines) > 1:
-            raise EvalError(f"A cut needs one engine, and these verdicts came from {sorted(engines)}. {self._advice}")
+            raise EvalError(
+                f"A cut needs one engine, and these verdicts came from {sorted(engines)}. {self._advice}"
+            )
         if len(known) < 0.8 * len(examples):
             raise EvalError(f"The judge gave a verdict on only {len(known)} of {len(examples)} examples.")
         cut = best_cut([chance for chance, _ in known], [truth for _, truth in known])
@@ -205,7 +215,9 @@ def judge(
     if cut is not None and not (read == "probability" and fitted_on and 0 <= cut <= 1):
         raise ValueError('a cut from 0 to 1 needs read="probability" and the fitted_on that fit() gave')
     marks = (anchors or ANCHORS) if scale == "1-5" else None
-    return Judge(model, criterion.strip(), source, read, settings, name, marks, 0.5 if cut is None else cut, fitted_on)
+    return Judge(
+        model, criterion.strip(), source, read, settings, name, marks, 0.5 if cut is None else cut, fitted_on
+    )
 
 
 def _engine(reply: Reply) -> str:

@@ -8,7 +8,9 @@ from .records import as_text
 
 # Thai, Lao, Burmese, Khmer, Japanese, Chinese and Korean set no space after a word.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
-_LOOKALIKES = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2011\u2212", "''\"\"---", "\u200b\u2060\ufeff\xad")
+_LOOKALIKES = str.maketrans(
+    "\u2018\u2019\u201c\u201d\u2010\u2011\u2212", "''\"\"---", "\u200b\u2060\ufeff\xad"
+)
 
 
 def split_list(value: Any) -> list[str]:
@@ -53,4 +55,8 @@ def _find_one(option: str, text: str) -> bool:
 def _inside_word(text: str, position: int) -> bool:
     """Whether the characters on the two sides of a position belong to one word."""
     pair = text[position - 1 : position + 1] if position else ""
-    return len(pair) == 2 and all(unicodedata.category(c)[0] in "LMN" for c in pair) and not _UNSPACED.search(pair)
+    return (
+        len(pair) == 2
+        and all(unicodedata.category(c)[0] in "LMN" for c in pair)
+        and not _UNSPACED.search(pair)
+    )

@@ -20,10 +20,16 @@ MODELS = {
     "smollm2-360m": ("HuggingFaceTB/SmolLM2-360M-Instruct", "0.7 GB"),
     "smollm2-135m": ("HuggingFaceTB/SmolLM2-135M-Instruct", "0.3 GB"),
 }
-FILES = ["config.json", "generation_config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"]
+FILES = [
+    "config.json",
+    "generation_config.json",
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "model.safetensors",
+]
 NO_ENGINE = (
     "The in-process engine is not installed. Run `pip install mistralrs huggingface-hub`. If that has "
-    "no build for this computer, install Ollama, run `ollama pull smollm2`, and use Model(\"ollama/smollm2\")."
+    'no build for this computer, install Ollama, run `ollama pull smollm2`, and use Model("ollama/smollm2").'
 )
 
 
@@ -100,7 +106,9 @@ class InProcess:
     def _runner(self) -> Any:
         import mistralrs
 
-        return mistralrs.Runner(mistralrs.Which.Plain(str(self.folder)), in_situ_quant="Q8_0", token_source="none")
+        return mistralrs.Runner(
+            mistralrs.Which.Plain(str(self.folder)), in_situ_quant="Q8_0", token_source="none"
+        )
 
     def _complete(self, request: Request) -> Reply:
         import mistralrs
@@ -114,7 +122,9 @@ class InProcess:
         except ValueError as error:
             raise CallFailed(f"the in-process engine failed: {error}") from None
         latency = round(time.perf_counter() - started, 3)
-        return read_completion(_completion(response), request, model=self.model, engine=ENGINE, latency=latency)
+        return read_completion(
+            _completion(response), request, model=self.model, engine=ENGINE, latency=latency
+        )
 
 
 _loaded = cache(InProcess)

@@ -42,7 +42,9 @@ def paragraph(*children: Any) -> Html:
 
 def block(text: Any, limit: int | None = None) -> Html:
     """Text with its line breaks kept."""
-    return tag("div", escape(text, limit), style="white-space:pre-wrap;overflow-wrap:anywhere;line-height:1.45")
+    return tag(
+        "div", escape(text, limit), style="white-space:pre-wrap;overflow-wrap:anywhere;line-height:1.45"
+    )
 
 
 def table(headings: Sequence[Any], rows: Iterable[Sequence[Any]], style: str = "") -> Html:

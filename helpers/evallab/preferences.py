@@ -54,7 +54,9 @@ class Preferences(list[Preference]):
     def win_rate(self) -> Estimate | None:
         """A's share, with ties and disagreements as half. None if the orders never agreed."""
         winners = [preference.winner for preference in self if preference.winner != "unscored"]
-        return interval(_CREDIT_TO_A[winner] for winner in winners) if set(winners) - {"inconsistent"} else None
+        return (
+            interval(_CREDIT_TO_A[winner] for winner in winners) if set(winners) - {"inconsistent"} else None
+        )
 
     def __repr__(self) -> str:
         counts = ", ".join(f"{outcome} {count}" for outcome, count in self.counts.items())
@@ -93,10 +95,16 @@ class PairwiseJudge(Asker):
         try:
             messages = self.messages(case, first, second)
             if self.read == "reasoned":
-                return *verdicts.read_winner(await self.ask_reasoned(messages, "winner", ["A", "B", "tie"])), None
+                return *verdicts.read_winner(
+                    await self.ask_reasoned(messages, "winner", ["A", "B", "tie"])
+                ), None
             reply = await self.ask_one_word(messages)
             pick, reason = verdicts.read_winner(reply.answer())
-            return pick, reason, verdicts.read_probability(reply.logprobs, "A", "B") if reply.logprobs else None
+            return (
+                pick,
+                reason,
+                verdicts.read_probability(reply.logprobs, "A", "B") if reply.logprobs else None,
+            )
         except CallFailed as failure:
             return None, str(failure), None
 

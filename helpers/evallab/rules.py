@@ -12,7 +12,9 @@ from .records import Case, Score, as_text, column_name
 
 Words = str | Iterable[str] | None
 
-_NUMBER = re.compile(r"(?<![\w.])(-?)[$€£]?((?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+)(e[-+]?\d{1,3}\b)?")
+_NUMBER = re.compile(
+    r"(?<![\w.])(-?)[$€£]?((?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+)(e[-+]?\d{1,3}\b)?"
+)
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,9 @@ class Rule:
         return f"{self.name}({', '.join(f'{k}={v!r}' for k, v in self.settings.items() if v is not None)})"
 
 
-def length(min_words: int = 1, max_words: int | None = None, *, max_chars: int | None = None, name: str = "length") -> Rule:
+def length(
+    min_words: int = 1, max_words: int | None = None, *, max_chars: int | None = None, name: str = "length"
+) -> Rule:
     """Passes if the output lies within the bounds, which are inclusive."""
     if max_words is not None and max_words < min_words:
         raise ValueError("max_words is less than min_words")
@@ -139,7 +143,10 @@ def valid_json(schema: Mapping[str, Any] | None = None, *, name: str = "valid_js
             document = json.loads(output, parse_constant=_refuse_constant)
         except (ValueError, RecursionError) as error:
             return Score(0, f"not JSON: {error}")
-        faults = [f"{error.json_path.lstrip('$.') or 'object'}: {error.message[:200]}" for error in errors_in(document)]
+        faults = [
+            f"{error.json_path.lstrip('$.') or 'object'}: {error.message[:200]}"
+            for error in errors_in(document)
+        ]
         return Score(not faults, "; ".join(faults[:5]) or "valid")
 
     return Rule(name, check, {"schema": schema})
@@ -158,18 +165,33 @@ def json_field(field: str, column: str | None = None, *, name: str | None = None
             return Score(0, "the output is not JSON")
         if not isinstance(document, dict) or field not in document:
             return Score(0, f"the output has no {field}")
-        return _match(_as_label(document[field]) == _as_label(label), as_text(label), as_text(document[field]) or "nothing")
+        return _match(
+            _as_label(document[field]) == _as_label(label),
+            as_text(label),
+            as_text(document[field]) or "nothing",
+        )
 
     return Rule(name or field, check, {"field": field, "column": column})
 
 
-def markdown(headings: Words = None, *, list_items: int = 0, code_blocks: int = 0, tables: int = 0, name: str = "markdown") -> Rule:
+def markdown(
+    headings: Words = None,
+    *,
+    list_items: int = 0,
+    code_blocks: int = 0,
+    tables: int = 0,
+    name: str = "markdown",
+) -> Rule:
     """The share of these demands met: each heading by its text, and at least so many of each element."""
     from markdown_it import MarkdownIt
 
     parser = MarkdownIt("commonmark").enable("table")
     titles = [headings] if isinstance(headings, str) else list(headings or [])
-    least = {"list_item_open": ("list items", list_items), "fence": ("code blocks", code_blocks), "table_open": ("tables", tables)}
+    least = {
+        "list_item_open": ("list items", list_items),
+        "fence": ("code blocks", code_blocks),
+        "table_open": ("tables", tables),
+    }
     least = {kind: demand for kind, demand in least.items() if demand[1]}
     if not titles and not least:
         raise ValueError("name a heading, or a number of list_items, code_blocks or tables")
@@ -177,12 +199,22 @@ def markdown(headings: Words = None, *, list_items: int = 0, code_blocks: int = 
     def check(case: Case, output: str) -> Score:
         tokens = parser.parse(output)
         kinds = [token.type for token in tokens]
-        present = {fold(tokens[n + 1].content).strip("*_`: ") for n, kind in enumerate(kinds) if kind == "heading_open"}
+        present = {
+            fold(tokens[n + 1].content).strip("*_`: ")
+            for n, kind in enumerate(kinds)
+            if kind == "heading_open"
+        }
         unmet = [f"no heading {title!r}" for title in titles if fold(title).strip("#: ") not in present]
-        unmet += [f"{kinds.count(kind)} of {n} {what}" for kind, (what, n) in least.items() if kinds.count(kind) < n]
+        unmet += [
+            f"{kinds.count(kind)} of {n} {what}" for kind, (what, n) in least.items() if kinds.count(kind) < n
+        ]
         return Score(1 - len(unmet) / (len(titles) + len(least)), "; ".join(unmet) or "has the structure")
 
-    return Rule(name, check, {"headings": titles, "list_items": list_items, "code_blocks": code_blocks, "tables": tables})
+    return Rule(
+        name,
+        check,
+        {"headings": titles, "list_items": list_items, "code_blocks": code_blocks, "tables": tables},
+    )
 
 
 def _match(matches: bool, expected: str, given: str) -> Score:

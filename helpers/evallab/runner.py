@@ -17,9 +17,9 @@ from .loops import USER
 from .models import Model, Prompt, attempt
 from .pool import run_all
 from .records import Case, Score, Scorer, System, as_text, column_name, fingerprint
+from .redaction import remember_settings, scrub
 from .rules import Rule
 from .runs import COMBINED, Result, Run
-from .redaction import remember_settings, scrub
 
 Job = tuple[Case, str, int]  # a case, a system's name and a trial
 
@@ -67,7 +67,9 @@ def evaluate(
         raise ValueError("trials and concurrency must be 1 or more, and judge_weight from 0 to 1")
     cases = cases if isinstance(cases, Cases) and len(cases) else load_cases(cases)
     runner = _Runner(_named(systems, "system"), _named(scorers, "scorer"), concurrency)
-    jobs = [(case, name, trial) for name in runner.systems for case in cases for trial in range(1, trials + 1)]
+    jobs = [
+        (case, name, trial) for name in runner.systems for case in cases for trial in range(1, trials + 1)
+    ]
     runner.choose_engines(jobs)
     remember_settings()
     named_checks = {column_name(check) for case in cases for check in split_list(case.get("checks"))}
@@ -84,7 +86,9 @@ def evaluate(
         run.results = run_all(runner.answer_and_score, jobs, concurrency, progress)
     except KeyboardInterrupt:
         finished = dict(runner.finished)
-        run.results = [finished.get((job[0].id, *job[1:])) or runner.failed(job, "interrupted") for job in jobs]
+        run.results = [
+            finished.get((job[0].id, *job[1:])) or runner.failed(job, "interrupted") for job in jobs
+        ]
         run.complete = False
         raise Interrupted(run, len(finished)) from None
     finally:
@@ -105,7 +109,11 @@ class _Runner:
         """Engines word things differently, so if one prompt for a case is unrecorded, none is replayed."""
         for case, name, trial in jobs:
             system = self.systems[name]
-            if isinstance(system, Prompt) and system.needs_engine(case.input, trial) and system.model.has_recordings:
+            if (
+                isinstance(system, Prompt)
+                and system.needs_engine(case.input, trial)
+                and system.model.has_recordings
+            ):
                 self.in_process.add(case.id)
 
     async def answer_and_score(self, job: Job) -> Result:
@@ -232,7 +240,13 @@ def _describe(functions: dict[str, Any]) -> dict[str, dict[str, Any]]:
             rubric = {"criterion": function.criterion, "anchors": marks, "read": function.read}
             rubric["source"] = getattr(function.source, "__name__", function.source)
             fit = {"cut": function.cut, "fitted_on": function.fitted_on, "scale": [1, 5] if marks else None}
-            return {"kind": "judge", **model_of(function), **rubric, "prompt_hash": fingerprint(rubric), **fit}
+            return {
+                "kind": "judge",
+                **model_of(function),
+                **rubric,
+                "prompt_hash": fingerprint(rubric),
+                **fit,
+            }
         if isinstance(function, Rule):
             return {"kind": "rule", "settings": function.settings}
         if isinstance(function, Stored):

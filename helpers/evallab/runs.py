@@ -92,7 +92,12 @@ class Run:
         for result in results:
             groups[result.system, as_text(result.case[by]) if by else ""].append(result)
         return [
-            {"system": system, **({by: group} if by else {}), "scorer": scorer, **self._tally(members, scorer)}
+            {
+                "system": system,
+                **({by: group} if by else {}),
+                "scorer": scorer,
+                **self._tally(members, scorer),
+            }
             for (system, group), members in groups.items()
             for scorer in self.measures
         ]
@@ -189,7 +194,14 @@ class Run:
     def _shown(self) -> tuple[list[str], list[list[Any]]]:
         headings = ["system", "scorer", "mean [95% interval]", "scored", "unscored", "not applicable"]
         return headings, [
-            [row["system"], row["scorer"], show_mean(row), row["scored"], row["unscored"], row["not_applicable"]]
+            [
+                row["system"],
+                row["scorer"],
+                show_mean(row),
+                row["scored"],
+                row["unscored"],
+                row["not_applicable"],
+            ]
             for row in self.summary_rows(self.results)
         ]
 
@@ -213,7 +225,9 @@ def load_run(path: str | PathLike[str]) -> Run:
             raise EvalError(f"{path} was written by a newer evallab. Please upgrade.")
         cases = Cases(Case(**fields) for fields in stored["cases"])
         results = [_restored(fields, cases) for fields in stored["results"]]
-        return Run(cases, stored["systems"], stored["scorers"], results, stored["settings"], stored["complete"])
+        return Run(
+            cases, stored["systems"], stored["scorers"], results, stored["settings"], stored["complete"]
+        )
     except (ValueError, LookupError, TypeError) as error:
         raise EvalError(f"{path} is not a saved run, or is damaged ({error!r}).") from None
 

@@ -89,9 +89,7 @@ class Server:
             api_key=endpoint.key or "none",  # without one, the client would send OPENAI_API_KEY
             max_retries=0,
             timeout=openai.Timeout(self.timeout, connect=3),
-            http_client=openai.DefaultAioHttpClient(
-                trust_env=not on_this_machine, follow_redirects=False
-            ),
+            http_client=openai.DefaultAioHttpClient(trust_env=not on_this_machine, follow_redirects=False),
         )
         if not endpoint.is_hosted_openai:
             client.organization = client.project = None
@@ -139,7 +137,9 @@ class Server:
         """Learn from a refused parameter. True if the request is worth sending again."""
         complaint = as_text(error.body)
         named = str(error.param or complaint).replace("json_schema", "response_format")
-        if not re.search("support|unknown|unrecogni[sz]ed|not (allowed|permitted)|must be '", complaint, re.I):
+        if not re.search(
+            "support|unknown|unrecogni[sz]ed|not (allowed|permitted)|must be '", complaint, re.I
+        ):
             return False
         if any(cap in body and cap in named for cap in CAPS):
             if self._cap in body and not self._cap_was_switched:
@@ -159,7 +159,9 @@ class Server:
         if status in (401, 403):
             raise self._stop(f"the key was refused ({cause}). Check it in .env") from None
         unknown_model = re.search(
-            r"model_not_found|invalid model|unknown model|model.{0,80}not (found|loaded|exist)", complaint, re.I
+            r"model_not_found|invalid model|unknown model|model.{0,80}not (found|loaded|exist)",
+            complaint,
+            re.I,
         )
         if status in (404, 405) or status < 400 or (status == 400 and unknown_model):
             raise self._stop(f"no such model or address ({cause}). Check both") from None

@@ -100,7 +100,9 @@ def paired_p_value(differences: Sequence[float]) -> float:
     random = np.random.default_rng(0)  # seeded, so that the same run always gets the same verdict
     totals = np.zeros(RESAMPLES)
     for size, count in groups:
-        heads = random.binomial(count, 0.5, RESAMPLES) if count > 1 else random.integers(0, 2, RESAMPLES, np.int8)
+        heads = (
+            random.binomial(count, 0.5, RESAMPLES) if count > 1 else random.integers(0, 2, RESAMPLES, np.int8)
+        )
         totals += size * (2 * heads - count)
     return (1 + int((np.abs(totals) >= observed).sum())) / (1 + RESAMPLES)
 

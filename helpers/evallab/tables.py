@@ -90,7 +90,8 @@ def _delimited(path: Path, needed: str) -> Iterator[Row]:
         (mark, cells)
         for line in top
         for mark in separators
-        if needed in map(column_name, cells := next(csv.reader([line], delimiter=mark, skipinitialspace=True), []))
+        if needed
+        in map(column_name, cells := next(csv.reader([line], delimiter=mark, skipinitialspace=True), []))
     ]
     separator = headers[0][0] if headers else max(separators, key=top[0].count)
     lines = csv.reader(io.StringIO(text), delimiter=separator, strict=True, skipinitialspace=True)
@@ -155,7 +156,10 @@ def _under_header(grid: Sequence[Sequence[Any]], needed: str, source: str) -> It
         if not fault and any(cell.strip() for cell in cells[len(header) :]):
             fault = CaseError("more cells than the header has; put text that holds the separator in quotes")
         padded = [*cells, *[""] * len(header)]
-        yield f"row {number}", fault or {name: cell for name, cell in zip(header, padded, strict=False) if name}
+        yield (
+            f"row {number}",
+            fault or {name: cell for name, cell in zip(header, padded, strict=False) if name},
+        )
 
 
 def _json(path: Path, needed: str) -> list[Row]:

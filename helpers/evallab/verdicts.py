@@ -16,7 +16,9 @@ _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200c\u200d\u2060\ufeff"))
 _NUMBER = r"[-+]?(?:\d+(?:\.\d+)?|\.\d+)"
 _MARK = re.compile(rf"({_NUMBER})(?:\s*(?:/|out of)\s*({_NUMBER}))?")
 # A value ends where its sentence does, so that "3 or 4", "3-4" and "pass/fail" are not read in part.
-_VALUE_END = re.compile(r"\.(?!\d)|[\n;!]|,(?!\d)|\s\((?!out)|\}|\s[-\u2013\u2014]\s+(?!\d)|\s(?:because|since)\b")
+_VALUE_END = re.compile(
+    r"\.(?!\d)|[\n;!]|,(?!\d)|\s\((?!out)|\}|\s[-\u2013\u2014]\s+(?!\d)|\s(?:because|since)\b"
+)
 _PASS = {"pass": True, "passed": True, "yes": True, "true": True}
 _PASS |= {"fail": False, "failed": False, "no": False, "false": False}
 _TIES = ("tie", "draw", "equal", "neither", "both", "both poor", "both bad", "both good", "tie (bothbad)")

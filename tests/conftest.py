@@ -1,0 +1,33 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from scripted import ScriptedServer
+
+settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def own_home(tmp_path, monkeypatch):
+    """No test sees the developer's cache, keys, chosen model or `.env`."""
+    for name in list(os.environ):
+        if name.startswith(("EVALLAB_", "OPENAI_", "AZURE_")) or name.endswith(("_API_KEY", "_BASE_URL")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("EVALLAB_HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def serve():
+    """Start scripted servers, which stop with the test."""
+    started = []
+
+    def start(*arguments, **options):
+        started.append(ScriptedServer(*arguments, **options))
+        return started[-1]
+
+    yield start
+    for server in started:
+        server.close()
