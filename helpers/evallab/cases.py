@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import re
 from collections import Counter
@@ -9,11 +10,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
-from . import keywords, markup
+from . import markup
 from .errors import CaseError
+from .keywords import is_empty, label_key, split_list
 from .records import CASE_FIELDS, Case, as_text, column_name, fingerprint
 from .settings import DATA
-from .tables import Row, frame_rows, numbered, read_rows, read_yaml
+from .tables import MAX_COLUMNS, Row, frame_rows, numbered, read_rows, read_yaml
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -47,12 +49,14 @@ class Cases(Sequence[Case]):
         """The cases with these values, such as `split="dev"` or `category=["tools", "safety"]`."""
         kept = self._cases
         for column, value in wanted.items():
-            present = {_label(case.get(column)) for case in self}
-            values = {_label(each) for each in (value if isinstance(value, list | tuple | set) else [value])}
+            present = {label_key(case.get(column)) for case in self}
+            values = {
+                label_key(each) for each in (value if isinstance(value, list | tuple | set) else [value])
+            }
             if unknown := values - present:
                 known = ", ".join(sorted(filter(None, present))[:12]) or "none"
                 raise CaseError(f"no case has {column} {', '.join(sorted(unknown))}; its values are: {known}")
-            kept = [case for case in kept if _label(case.get(column)) in values]
+            kept = [case for case in kept if label_key(case.get(column)) in values]
         if not kept:
             raise CaseError(f"no case has all of {wanted}")
         return Cases(kept)
@@ -89,16 +93,25 @@ class Cases(Sequence[Case]):
         return markup.paragraph(caption) + markup.table(["id", "category", "input", "expected"], rows)
 
 
-def load_cases(source: Any, *, split: str | None = None, labels: Labels | None = None) -> Cases:
+def load_cases(
+    source: Any,
+    *,
+    split: str | None = None,
+    labels: Labels | None = None,
+    columns: Mapping[str, str] | None = None,
+) -> Cases:
     """Load and validate a bundled set, a file, a DataFrame or a list of dicts.
 
     `labels` gives the values that a column may hold. For `cases.csv` they can also be kept beside
-    it in `cases.labels.yaml`. Every problem is reported at once, in one `CaseError`.
+    it in `cases.labels.yaml`. `columns` renames columns first, as in `{"question": "input"}`.
+    Every problem is reported at once, in one `CaseError`.
     """
+    renames = {column_name(theirs): column_name(ours) for theirs, ours in (columns or {}).items()}
+    needed = next((theirs for theirs, ours in renames.items() if ours == "input"), "input")
     allowed = dict(labels or {})
     if isinstance(source, str | os.PathLike):
         path = _locate(source)
-        name, rows = str(path), read_rows(path, needed="input")
+        name, rows = str(path), read_rows(path, needed)
         if (beside := path.with_suffix(".labels.yaml")).is_file():
             if not isinstance(from_file := read_yaml(beside), dict):
                 raise CaseError(f"{beside}: write one line for each column, such as `urgency: [low, high]`")
@@ -109,7 +122,7 @@ def load_cases(source: Any, *, split: str | None = None, labels: Labels | None =
         name, rows = "cases", numbered(c.to_dict() if isinstance(c, Case) else c for c in source)
     else:
         raise CaseError("give a bundled name, a path, a DataFrame or a list of dicts")
-    cases = _Validator(name, allowed).build(rows)
+    cases = _Validator(name, allowed, renames).build(rows)
     return cases.where(split=split) if split else cases
 
 
@@ -121,53 +134,86 @@ def _locate(source: str | os.PathLike[str]) -> Path:
     return path
 
 
-def _label(value: Any) -> str:
-    return column_name(as_text(value))
+def _plain(value: Any) -> Any:
+    """Python's value for NumPy's, and None for blank text and for each way that pandas marks a gap."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if type(value).__name__ in ("NAType", "NaTType") or (isinstance(value, float) and math.isnan(value)):
+        return None
+    return None if isinstance(value, str) and not value.strip() else value
 
 
 class _Validator:
-    def __init__(self, source: str, labels: Labels) -> None:
+    def __init__(self, source: str, labels: Labels, renames: dict[str, str]) -> None:
         self.source = source
+        self.renames = renames
+        self.headings: dict[str, None] = {}  # as the source names them, in order
         self.labels = {
             column_name(column): {
-                _label(value): value
-                for value in (keywords.split_list(values) if isinstance(values, str) else values or [])
+                label_key(value): value
+                for value in (split_list(values) if isinstance(values, str) else values or [])
             }
             for column, values in labels.items()
         }
         self.problems: list[str] = []
         self.first_seen: dict[tuple[str, str], str] = {}
-        self.categories: dict[str, str] = {}
+        self.spellings: dict[tuple[str, str], str] = {}
+        if empty := [column for column, values in self.labels.items() if not values]:
+            raise CaseError(f"the labels give no values for {', '.join(empty)}")
 
     def build(self, rows: list[Row]) -> Cases:
-        records = [(place, fields) for place, row in rows if (fields := self._fields(place, row))]
-        columns = dict.fromkeys(column for _, fields in records for column in fields)
+        records = [(place, fields) for place, row in rows if (fields := self._fields(place, row)) is not None]
         if not records:
             raise CaseError(*self.problems or [f"{self.source} holds no cases"])
-        missing = [column for column in ("input", *self.labels) if column not in columns]
-        self.problems += [f"{self.source} has no column {m!r}, only: {', '.join(columns)}" for m in missing]
-        if "input" in missing:
-            raise CaseError(*self.problems)
-        self.labels = {column: values for column, values in self.labels.items() if column in columns}
-        cases = [self._case(place, dict.fromkeys(columns) | fields) for place, fields in records]
+        blank = dict.fromkeys(self._columns())
+        self.labels = {column: values for column, values in self.labels.items() if column in blank}
+        cases = [self._case(place, blank | fields) for place, fields in records]
         if self.problems:
             raise CaseError(*self.problems)
         return Cases(cases)
 
-    def _fields(self, place: str, row: Any) -> dict[str, Any]:
+    def _columns(self) -> dict[str, str]:
+        """Each column and its heading in the source. Stops if the rows cannot be checked without more."""
+        if len(self.headings) > MAX_COLUMNS:
+            raise CaseError(f"{self.source} has {len(self.headings)} columns; the limit is {MAX_COLUMNS}")
+        columns: dict[str, str] = {}
+        for heading in self.headings:
+            column = self.renames.get(heading, heading)
+            if (other := columns.setdefault(column, heading)) != heading:
+                clash = (
+                    f"{other!r} and {heading!r} would both be {column!r}; give one another name in columns"
+                )
+                raise CaseError(*self.problems, f"{self.source}: {clash}")
+        missing = [heading for heading in self.renames if heading not in self.headings]
+        missing += [
+            name for name in ("input", *self.labels) if name not in (*columns, *self.renames.values())
+        ]
+        for name in dict.fromkeys(missing):
+            problem = f"{self.source} has no column {name!r}, only: {', '.join(self.headings)}"
+            if name == "input":
+                likely = (h for h in self.headings if re.search("question|prompt|query|message|text", h))
+                theirs = next(likely, "question")
+                problem += (
+                    f'. Say which is the input: columns={{"{theirs}": "input"}} or --column {theirs}=input'
+                )
+            self.problems.append(problem)
+        if "input" not in columns:
+            raise CaseError(*self.problems)
+        return columns
+
+    def _fields(self, place: str, row: Any) -> dict[str, Any] | None:
         if not isinstance(row, Mapping):
             problem = row if isinstance(row, CaseError) else 'expected fields such as {"input": ...}'
             self.problems.append(f"{self.source}, {place}: {problem}")
-            return {}
-        fields = {
-            column_name(name): (value.strip() or None) if isinstance(value, str) else value
-            for name, value in row.items()
-        }
-        if len(fields) < len(row):
+            return None
+        given = {column_name(name): _plain(value) for name, value in row.items()}
+        if len(given) < len(row):
             self.problems.append(f"{self.source}, {place}: two fields differ only in case or spacing")
-        if isinstance(row.get("input"), str) and fields["input"]:
-            fields["input"] = row["input"]  # spacing may be the very thing under test
-        return fields if any(value is not None for value in fields.values()) else {}
+        self.headings |= dict.fromkeys(given)
+        fields = {self.renames.get(name, name): value for name, value in given.items()}
+        # An input keeps its spacing, which may be the very thing under test.
+        return {
+            name: v.strip() if isinstance(v, str) and name != "input" else v for name, v in fields.items()
+        }
 
     def _case(self, place: str, fields: dict[str, Any]) -> Case:
         def report(column: str, problem: str) -> None:
@@ -185,19 +231,19 @@ class _Validator:
             if value and (first := self.first_seen.setdefault((column, value), place)) != place:
                 report(column, f"duplicate of {first}")
         for column, allowed in self.labels.items():
-            if _label(fields[column]) in allowed:
-                fields[column] = allowed[_label(fields[column])]
+            if label_key(fields[column]) in allowed:
+                fields[column] = allowed[label_key(fields[column])]
             else:
                 found = "missing, must be" if fields[column] is None else f"{fields[column]!r} is not"
                 report(column, f"{found} one of {', '.join(map(as_text, allowed.values()))}")
         for column in ("expected", "keywords", "forbidden"):
-            value = fields.get(column)
-            if _looks_like_keywords(column, value) and any(
-                map(keywords.is_empty, keywords.split_list(value))
-            ):
-                report(column, f"{value!r} holds an empty keyword")
+            cell = fields.get(column)
+            if _looks_like_keywords(column, cell) and any(map(is_empty, split_list(cell))):
+                report(column, f"{cell!r} holds an empty keyword")
+        for column in ("category", "split"):  # `Tools` and `tools` are one group
+            if isinstance(group := fields.get(column), str):
+                fields[column] = self.spellings.setdefault((column, label_key(group)), group)
         category = as_text(fields.get("category"))
-        category = self.categories.setdefault(_label(category), category)
         metadata = {name: value for name, value in fields.items() if name not in CASE_FIELDS}
         return Case(fields["input"], fields.get("expected"), case_id, category, metadata)
 

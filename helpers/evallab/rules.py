@@ -5,15 +5,16 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import islice
 from typing import Any
 
-from .keywords import find, fold, is_empty, split_list
-from .records import Case, Score, as_text, column_name
+from .keywords import find, fold, is_empty, label_key, split_list
+from .records import Case, Score, as_text
 
 Words = str | Iterable[str] | None
 
 _NUMBER = re.compile(
-    r"(?<![\w.])(-?)[$€£]?((?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+)(e[-+]?\d{1,3}\b)?"
+    r"(?<![a-z\d])(?<![^.]\.)(-?)[$€£]?((?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|(?<!\.)\.\d+)(e[-+]?\d{1,3}\b)?"
 )
 
 
@@ -57,7 +58,7 @@ def keywords(words: Words = None, *, name: str = "keywords") -> Rule:
     fixed = _word_list(words)
 
     def check(case: Case, output: str) -> Score:
-        wanted = fixed or split_list(case["keywords"] if "keywords" in case else case.expected)
+        wanted = fixed or split_list(case.metadata.get("keywords", case.expected))
         if not wanted:
             return Score.not_applicable("the case has no keywords")
         text = fold(output)
@@ -104,6 +105,8 @@ def exact(*, pattern: str | None = None, case_sensitive: bool = False, name: str
 
 def numeric(tolerance: float = 0, *, name: str = "numeric") -> Rule:
     """Passes if the last number in the output is within `tolerance` of `expected`."""
+    if not tolerance >= 0:
+        raise ValueError("tolerance must be 0 or more")
 
     def check(case: Case, output: str) -> Score:
         if case.expected is None:
@@ -145,9 +148,9 @@ def valid_json(schema: Mapping[str, Any] | None = None, *, name: str = "valid_js
             return Score(0, f"not JSON: {error}")
         faults = [
             f"{error.json_path.lstrip('$.') or 'object'}: {error.message[:200]}"
-            for error in errors_in(document)
+            for error in islice(errors_in(document), 5)
         ]
-        return Score(not faults, "; ".join(faults[:5]) or "valid")
+        return Score(not faults, "; ".join(faults) or "valid")
 
     return Rule(name, check, {"schema": schema})
 
@@ -157,7 +160,7 @@ def json_field(field: str, column: str | None = None, *, name: str | None = None
 
     def check(case: Case, output: str) -> Score:
         label = case[column or field]
-        if label is None:
+        if label in (None, ""):
             return Score.not_applicable(f"the case has no {column or field}")
         try:  # a fence is a fault of format, which valid_json scores
             document = json.loads(re.sub(r"\A```\w*|```\Z", "", output.strip()))
@@ -200,11 +203,11 @@ def markdown(
         tokens = parser.parse(output)
         kinds = [token.type for token in tokens]
         present = {
-            fold(tokens[n + 1].content).strip("*_`: ")
+            fold(tokens[n + 1].content).strip("#*_`: ")
             for n, kind in enumerate(kinds)
             if kind == "heading_open"
         }
-        unmet = [f"no heading {title!r}" for title in titles if fold(title).strip("#: ") not in present]
+        unmet = [f"no heading {title!r}" for title in titles if fold(title).strip("#*_`: ") not in present]
         unmet += [
             f"{kinds.count(kind)} of {n} {what}" for kind, (what, n) in least.items() if kinds.count(kind) < n
         ]
@@ -224,7 +227,7 @@ def _match(matches: bool, expected: str, given: str) -> Score:
 def _word_list(words: Words) -> list[str] | None:
     if words is None:
         return None
-    listed = split_list(words if isinstance(words, str) else list(words))
+    listed = split_list(words if isinstance(words, str | set) else list(words))
     if not listed or any(map(is_empty, listed)):
         raise ValueError(f"{words!r} holds an empty keyword")
     return listed
@@ -239,7 +242,7 @@ def _as_label(value: Any) -> object:
     text = fold(as_text(value))
     if _NUMBER.fullmatch(text) and not re.match(r"0\d", text):
         return _numbers(text)[0]
-    return {"yes": "true", "no": "false"}.get(text, column_name(text))
+    return {"yes": "true", "no": "false"}.get(text, label_key(text))
 
 
 def _refuse_constant(constant: str) -> None:

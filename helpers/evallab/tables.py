@@ -3,7 +3,8 @@
 import csv
 import io
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime, time
 from pathlib import Path
 from typing import Any
@@ -12,17 +13,20 @@ from .errors import CaseError
 from .records import as_text, column_name
 
 MAX_BYTES = 200_000_000
+MAX_COLUMNS = 500  # every case has every column, so without a limit memory could grow as rows squared
 HEADER_WITHIN = 20  # rows: titles and notes may stand above the header
 
 # A place such as "row 3", and what is there: the fields, or a CaseError if they cannot be read.
 Row = tuple[str, Any]
+# The rows of a sheet that hold anything, by number.
+Grid = dict[int, list[Any]]
 
 
 def read_rows(path: Path, needed: str) -> list[Row]:
     """The rows of a file. In a grid, the header is the first row that names the `needed` column."""
     readers: dict[str, Callable[[Path, str], Iterable[Row]]] = {
         ".csv": _delimited, ".tsv": _delimited, ".xlsx": _workbook, ".json": _json,
-        ".jsonl": _json_lines, ".ndjson": _json_lines, ".yaml": _yaml, ".yml": _yaml,
+        ".jsonl": _json, ".ndjson": _json, ".yaml": _yaml, ".yml": _yaml,
     }  # fmt: skip
     if path.suffix.lower() not in readers:
         raise CaseError(f"{path}: save it as one of {', '.join(readers)}")
@@ -32,17 +36,17 @@ def read_rows(path: Path, needed: str) -> list[Row]:
         return list(readers[path.suffix.lower()](path, needed))
     except RecursionError:
         raise CaseError(f"{path} is nested too deeply") from None
+    except OSError as error:  # on Windows, a file that is open in Excel
+        raise CaseError(f"{path} cannot be read: {error.strerror}") from None
 
 
 def frame_rows(frame: Any) -> list[Row]:
     if any(frame.index.names):
         frame = frame.reset_index(drop=frame.index.name in frame.columns)
     _refuse_repeats(map(column_name, frame.columns), "DataFrame")
-    records = frame.astype(object).where(frame.notna(), None).to_dict("records")
-    return numbered(
-        {name: value.tolist() if hasattr(value, "tolist") else value for name, value in record.items()}
-        for record in records
-    )
+    # One gap turns a column of whole numbers into floats, which convert_dtypes undoes.
+    rows = numbered(frame.convert_dtypes().astype(object).to_dict("records"))
+    return [row for row, filled in zip(rows, frame.notna().any(axis=1), strict=True) if filled]
 
 
 def numbered(records: Iterable[Any]) -> list[Row]:
@@ -57,11 +61,14 @@ def read_yaml(path: Path) -> Any:
         def construct_mapping(self, node: Any, deep: bool = False) -> Any:
             _refuse_repeats((key.value for key, _ in node.value), f"{path}, line {node.start_mark.line + 1}")
             fields = super().construct_mapping(node, deep)
-            return {**fields.pop("<<", {}), **fields}
+            shared = fields.pop("<<", [])
+            for defaults in shared if isinstance(shared, list) else [shared]:
+                fields = {**defaults, **fields}
+            return fields
 
         def construct_scalar(self, node: Any) -> Any:
             end = node.end_mark
-            if node.style is None and node.value and text[end.index : end.index + 3].startswith(" #"):
+            if node.style is None and text[end.index : end.index + 3].startswith(" #"):
                 word = text[end.index + 2 : end.index + 3]
                 if word.strip():  # `order #42` would lose its number to a comment
                     raise CaseError(f"{path}, line {end.line + 1}: put a value that holds # in quotes")
@@ -76,9 +83,11 @@ def read_yaml(path: Path) -> Any:
 
 def _read_text(path: Path) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
+        text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise CaseError(f'{path} is not UTF-8. Save it again as UTF-8 (in Excel, "CSV UTF-8")') from None
+    fenced = re.fullmatch(r"```\w*(\n.*\n)```", text.rstrip(), re.DOTALL)  # copied from a chat
+    return fenced[1] if fenced else text
 
 
 def _delimited(path: Path, needed: str) -> Iterator[Row]:
@@ -93,13 +102,17 @@ def _delimited(path: Path, needed: str) -> Iterator[Row]:
         if needed
         in map(column_name, cells := next(csv.reader([line], delimiter=mark, skipinitialspace=True), []))
     ]
-    separator = headers[0][0] if headers else max(separators, key=top[0].count)
+    separator = headers[0][0] if headers else max(separators, key="".join(top).count)
     lines = csv.reader(io.StringIO(text), delimiter=separator, strict=True, skipinitialspace=True)
+    grid: Grid = {}
+    number = 0
     try:
-        grid = list(lines)
+        for number, cells in enumerate(lines, 1):
+            if any(map(str.strip, cells)):
+                grid[number] = cells
     except csv.Error as error:
         raise CaseError(
-            f'{path}, line {lines.line_num}: {error}. Is a " left open, or not doubled inside quotes?'
+            f'{path}, row {number + 1}: {error}. Is a " left open, or not doubled inside quotes?'
         ) from None
     return _under_header(grid, needed, str(path))
 
@@ -111,20 +124,31 @@ def _workbook(path: Path, needed: str) -> Iterator[Row]:
 
     try:
         values, formulas = (openpyxl.load_workbook(path, data_only=saved) for saved in (True, False))
-    except (BadZipFile, KeyError, OSError):
-        raise CaseError(f"{path} is not an xlsx workbook") from None
-    sheets = [sheet for sheet in values.worksheets if sheet.sheet_state == "visible"]
-    tables = [s for s in sheets if _find_header(s.iter_rows(max_row=HEADER_WITHIN, values_only=True), needed)]
+    except (BadZipFile, KeyError, SyntaxError, ValueError):
+        raise CaseError(f"{path} is not an xlsx workbook, or is damaged or has a password") from None
+    grids = {
+        s.title: _sheet_grid(s, formulas[s.title]) for s in values.worksheets if s.sheet_state == "visible"
+    }
+    tables = [title for title, grid in grids.items() if _find_header(grid, needed)]
     if len(tables) > 1:
-        names = ", ".join(sheet.title for sheet in tables)
-        raise CaseError(f"{path}: several sheets hold cases ({names}). Save each as a file of its own")
-    sheet = (tables or sheets)[0]
-    for merged in list(sheet.merged_cells.ranges):  # a cell merged downwards holds for each row
-        sheet.unmerge_cells(merged.coord)
-        for row in range(merged.min_row + 1, merged.max_row + 1):
-            sheet.cell(row, merged.min_col, sheet.cell(merged.min_row, merged.min_col).value)
-    grid = [[_cell_text(cell, formulas[sheet.title][cell.coordinate]) for cell in row] for row in sheet.rows]
-    return _under_header(grid, needed, str(path))
+        raise CaseError(
+            f"{path}: several sheets hold cases ({', '.join(tables)}). Save each as a file of its own"
+        )
+    grid = grids[tables[0]] if tables else max(grids.values(), key=len, default={})
+    return _under_header(grid, needed, str(path), notes_beside=True)
+
+
+def _sheet_grid(sheet: Any, formulas: Any) -> Grid:
+    # sheet.rows would make every cell up to the last formatted one, which can be billions.
+    texts = {place: _cell_text(cell, formulas.cell(*place)) for place, cell in sheet._cells.items()}
+    for merged in sheet.merged_cells.ranges:  # a cell merged downwards holds for each row
+        texts |= dict.fromkeys(merged.left, texts[merged.min_row, merged.min_col])
+    grid: Grid = {}
+    for (row, column), text in sorted(texts.items()):
+        if str(text).strip():
+            cells = grid.setdefault(row, [])
+            cells += [*[""] * (column - len(cells) - 1), text]
+    return grid
 
 
 def _cell_text(cell: Any, formula: Any) -> str | CaseError:
@@ -135,43 +159,62 @@ def _cell_text(cell: Any, formula: Any) -> str | CaseError:
         return CaseError(f"cell {cell.coordinate} holds the error {value}")
     if isinstance(value, datetime) and value.time() == time():
         value = value.date()
-    return f"{value:.15g}" if isinstance(value, float) else as_text(value)
+    if type(value) not in (int, float):
+        return as_text(value).replace("_x000D_", "")  # how Excel stores a carriage return
+    if cell.number_format.endswith("%"):
+        return f"{value * 100:.15g}%"
+    text = f"{value:.15g}" if isinstance(value, float) else str(value)
+    return text.zfill(len(cell.number_format)) if set(cell.number_format) == {"0"} else text
 
 
-def _find_header(grid: Iterable[Sequence[Any]], needed: str) -> int | None:
-    return next((n for n, cells in enumerate(grid, 1) if needed in map(column_name, cells)), None)
+def _width(cells: list[Any]) -> int:
+    return sum(bool(str(cell).strip()) for cell in cells)
 
 
-def _under_header(grid: Sequence[Sequence[Any]], needed: str, source: str) -> Iterator[Row]:
-    filled = [(n, cells) for n, cells in enumerate(grid, 1) if any(str(cell).strip() for cell in cells)]
-    if not filled:
+def _find_header(grid: Grid, needed: str) -> int | None:
+    for number in range(1, HEADER_WITHIN + 1):
+        cells = grid.get(number, [])
+        # Straight under a row that is as wide, the word is a value in some other table.
+        if needed in map(column_name, cells) and _width(grid.get(number - 1, [])) < max(_width(cells), 2):
+            return number
+    return None
+
+
+def _under_header(grid: Grid, needed: str, source: str, *, notes_beside: bool = False) -> Iterator[Row]:
+    if not grid:
         return
-    start = _find_header(grid[:HEADER_WITHIN], needed) or filled[0][0]
-    header = [column_name(cell) for cell in grid[start - 1]]
+    start = _find_header(grid, needed) or next((n for n in grid if _width(grid[n]) > 1), min(grid))
+    header = [column_name(cell) for cell in grid[start]]
     _refuse_repeats(filter(None, header), f"{source}, row {start}")
-    for number, cells in filled:
-        if number <= start or [column_name(cell) for cell in cells] == header:
+    named = {name: index for index, name in enumerate(header) if name}
+    if len(named) > MAX_COLUMNS:
+        raise CaseError(f"{source} has {len(named)} columns; the limit is {MAX_COLUMNS}")
+    for number, cells in grid.items():
+        if number <= start:
             continue
-        fault = next((cell for cell in cells if isinstance(cell, CaseError)), None)
-        if not fault and any(cell.strip() for cell in cells[len(header) :]):
+        fields = {name: cells[index] if index < len(cells) else "" for name, index in named.items()}
+        fault = next((cell for cell in fields.values() if isinstance(cell, CaseError)), None)
+        if not notes_beside and _width(cells[len(header) :]):
             fault = CaseError("more cells than the header has; put text that holds the separator in quotes")
-        padded = [*cells, *[""] * len(header)]
-        yield (
-            f"row {number}",
-            fault or {name: cell for name, cell in zip(header, padded, strict=False) if name},
-        )
+        header_again = len(named) > 1 and all(column_name(cell) == name for name, cell in fields.items())
+        if fault or (any(map(str.strip, fields.values())) and not header_again):
+            yield f"row {number}", fault or fields
 
 
 def _json(path: Path, needed: str) -> list[Row]:
-    document = _parse_json(_read_text(path))
-    if isinstance(document, CaseError):
+    """One document or one object a line: exporters write both under either extension."""
+    text = _read_text(path)
+    # splitlines() would also split at U+2028 inside a string.
+    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+    if path.suffix.lower() == ".json":
+        by_line = not lines or (len(lines) > 1 and isinstance(_parse_json(lines[0][1]), dict))
+    else:
+        by_line = not text.lstrip().startswith("[")
+    if by_line:
+        return [(f"line {number}", _parse_json(line)) for number, line in lines]
+    if isinstance(document := _parse_json(text), CaseError):
         raise CaseError(f"{path}: {document}")
     return _records_in(document, path, needed)
-
-
-def _json_lines(path: Path, needed: str) -> list[Row]:
-    lines = _read_text(path).split("\n")  # splitlines() would also split at U+2028 inside a string
-    return [(f"line {number}", _parse_json(line)) for number, line in enumerate(lines, 1) if line.strip()]
 
 
 def _parse_json(text: str) -> Any:
@@ -181,6 +224,10 @@ def _parse_json(text: str) -> Any:
 
     try:
         return json.loads(text, object_pairs_hook=without_repeats)
+    except json.JSONDecodeError as error:
+        line = f"line {error.lineno}, " if "\n" in text else ""
+        near = " ".join(text[max(error.pos - 20, 0) : error.pos + 20].split())
+        return CaseError(f"not valid JSON at {line}column {error.colno}, near `{near}`: {error.msg}")
     except ValueError as error:
         return CaseError(f"not valid JSON: {error}")
 
@@ -194,7 +241,7 @@ def _records_in(document: Any, path: Path, needed: str) -> list[Row]:
         lists = [value for value in document.values() if isinstance(value, list)]
         document = document.get("cases", lists[0] if len(lists) == 1 else None)
     if not isinstance(document, list):
-        raise CaseError(f"{path}: expected a list of cases")
+        raise CaseError(f'{path}: expected a list of cases, such as [{{"{needed}": ...}}, ...]')
     return numbered(document)
 
 

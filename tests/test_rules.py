@@ -1,0 +1,228 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from evallab import Case, Score, combine, rules
+from evallab.keywords import split_list
+
+WORDS = st.lists(st.text("abcé", min_size=1, max_size=5), min_size=1, max_size=6, unique=True)
+
+
+def case(expected=None, **metadata):
+    return Case("question", expected, metadata=metadata)
+
+
+@pytest.mark.parametrize(
+    "output, score",
+    [
+        ("", Score(0, "0 words, fewer than 2")),
+        ("a b", Score(1, "2 words")),
+        ("a b\nc", Score(1, "3 words")),
+        ("a b c d", Score(0, "4 words, more than 3")),
+        ("abcde fghij", Score(0, "11 characters, more than 10")),
+    ],
+)
+def test_length_bounds_are_inclusive(output, score):
+    assert rules.length(2, 3, max_chars=10)(case(), output) == score
+
+
+@pytest.mark.parametrize(
+    "keyword, output, found",
+    [
+        ("rent", "Try a different branch", False),
+        ("rent", "Different **RENT**!", True),
+        ("leak", "It leaked", False),
+        ("leak*", "It leaked", True),
+        ("leak*", "bleak", False),
+        ("saw|drill", "a drill", True),
+        ("tape measure", "tape\n measure", True),
+        ("退款", "Hello", False),
+        ("退款", "我们会退款给您", True),
+        ("Lisbon", "", False),
+        ("C++", "Use C++.", True),
+        ("don't", "Don\u2019t", True),
+        ("can", "You can't", False),
+        ("café", "cafe\u0301", True),
+        ("Hammerly", "Hammerly\u2122", True),
+        ("Hammerly", "Hammerly's", True),
+        ("6-8", "6\u20138 feet", True),
+        ("8", "18 80 -8 0.8 .8 8.5 8,000", False),
+        ("800", "1,800", False),
+        ("8", "Use 6-8.", True),
+    ],
+)
+def test_required_and_forbidden_words_match_alike(keyword, output, found):
+    assert rules.keywords([keyword])(case(), output).value == found
+    assert rules.forbidden([keyword])(case(), output).value == (not found)
+
+
+@pytest.mark.parametrize(
+    "written",
+    ["a; b;", "a, b", "a\n\nb", "a;\nb", "a；b", "a、b", "['a', 'b']", '["a","b"]', ["a", " b"], {"b", "a"}],
+)
+def test_ways_to_write_a_list(written):
+    assert split_list(written) == ["a", "b"]
+
+
+def test_commas_and_brackets_that_belong_to_a_keyword():
+    assert split_list("1,000,saw,100") == ["1,000", "saw", "100"]
+    assert split_list("well, yes; no") == ["well, yes", "no"]
+    assert split_list("[1]") == ["[1]"]
+
+
+def test_rules_give_reasons_and_combine_into_partial_credit():
+    asked = case("saw; drill; level; tape", forbidden="Hammerly; FixDepot")
+    made = (rules.length(), rules.keywords(), rules.forbidden())
+    scores = [rule(asked, "Saw, drill and level from Hammerly") for rule in made]
+    assert scores[1:] == [Score(0.75, "found 3 of 4; missing: tape"), Score(0, "mentions Hammerly")]
+    assert combine(scores).shown == "0.58"
+
+
+def test_keywords_come_from_the_argument_then_the_column_then_expected():
+    assert rules.keywords("c")(case("a", keywords="b"), "c").value == 1
+    assert rules.keywords()(case("a", keywords="b"), "b").value == 1
+
+
+@given(WORDS, st.data())
+def test_the_keyword_score_is_the_share_present(words, data):
+    said = data.draw(st.lists(st.sampled_from(words), unique=True))
+    assert rules.keywords(words)(case(), ", ".join(said).upper()).value == len(said) / len(words)
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [rules.keywords(), rules.forbidden(), rules.exact(), rules.numeric(), rules.json_field("category")],
+)
+def test_a_rule_with_nothing_to_check_does_not_apply(rule):
+    assert rule(case(forbidden=None), "{}").status == "not applicable"
+
+
+def test_a_missing_column_is_not_a_pass():
+    with pytest.raises(KeyError, match="no column 'forbidden'"):
+        rules.forbidden()(case(), "anything")
+
+
+def test_exact_ignores_spacing_and_by_default_case():
+    assert rules.exact()(case("New York"), " new  york\n").value == 1
+    assert rules.exact(case_sensitive=True)(case("Rome"), "rome") == Score(0, "expected 'Rome', got 'rome'")
+
+
+@pytest.mark.parametrize("expected, output", [("Lisbon", ""), (["red"], None), (0, None), (True, "1")])
+def test_empty_and_mixed_values_are_a_mismatch(expected, output):
+    assert rules.exact()(case(expected), output).value == 0
+
+
+def test_a_withdrawn_answer_does_not_count():
+    rule = rules.exact(pattern=r"Choice: (\w)")
+    assert rule(case("C"), "Choice: C. No, wait. Choice: D") == Score(0, "expected 'C', got 'D'")
+    assert rule(case("C"), "C") == Score(0, r"nothing matches Choice: (\w)")
+
+
+@pytest.mark.parametrize(
+    "output", ["It is (8)!", "8.", "8.00", "$8", "_8_", "7, no, 8 m2", "答案是8", "So...8"]
+)
+def test_numeric_passes_the_same_number(output):
+    assert rules.numeric()(case("8"), output).value == 1
+
+
+@pytest.mark.parametrize(
+    "output", ["18", "80", "-8", "\u22128", "-$8", "0.8", ".8", "8,000", "8e3", "8 or 9", ""]
+)
+def test_numeric_fails_another_number(output):
+    assert rules.numeric()(case("8"), output).value == 0
+
+
+def test_numeric_tolerance_is_exact_and_an_unclear_expectation_is_unscored():
+    assert rules.numeric(0.1)(case(1), "1.1").value == 1
+    assert rules.numeric(0.1)(case(1), "1.11") == Score(0, "expected 1, got 1.11 as the last number")
+    assert rules.numeric()(case("3,5"), "5").status == "unscored"
+
+
+@given(st.integers(-(10**15), 10**15), st.integers(-2, 2))
+def test_numeric_compares_values_and_not_spellings(number, error):
+    assert rules.numeric()(case(number), f"It is {number + error:,}.").value == (error == 0)
+
+
+def test_regex_says_what_matched():
+    assert rules.regex(r"#\d+")(case(), "Order #42.") == Score(1, "matched '#42'")
+    assert rules.regex(r"#\d+")(case(), "Order") == Score(0, r"nothing matches #\d+")
+
+
+@pytest.mark.parametrize(
+    "output, value, reason",
+    [
+        (' {"n": 1}\n', 1, "valid"),
+        ('{"n": "1"}', 0, "n: '1' is not of type 'number'"),
+        ("{}", 0, "object: 'n' is a required property"),
+        ('{"n": NaN}', 0, "NaN is not a JSON number"),
+        ('```json\n{"n": 1}\n```', 0, "not JSON"),
+    ],
+)
+def test_valid_json_names_the_fault(output, value, reason):
+    score = rules.valid_json({"required": ["n"], "properties": {"n": {"type": "number"}}})(case(), output)
+    assert score.value == value and reason in score.reason
+
+
+@pytest.mark.parametrize(
+    "label, answer, same",
+    [
+        ("account_access", "Account Access", True),
+        ("TRUE", True, True),
+        ("no", False, True),
+        (False, False, True),
+        ("2", 2.0, True),
+        ("1", True, False),
+        ("1", -1, False),
+        ("007", 7, False),
+        ("A", "A-", False),
+        ("low", ["low"], False),
+        ("false", None, False),
+    ],
+)
+def test_json_field_compares_labels(label, answer, same):
+    assert rules.json_field("x")(case(x=label), json.dumps({"x": answer})).value == same
+
+
+@pytest.mark.parametrize(
+    "output, score",
+    [
+        ('```json\n{"level": "low"}\n```', Score(1, "got low")),
+        ('{"level": "high"}', Score(0, "expected low, got high")),
+        ('["level"]', Score(0, "the output has no level")),
+        ("low", Score(0, "the output is not JSON")),
+    ],
+)
+def test_json_field_gives_its_reason(output, score):
+    assert rules.json_field("level", "urgency")(case(urgency="low"), output) == score
+
+
+def test_markdown_counts_real_structure_only():
+    rule = rules.markdown("Steps", list_items=2, code_blocks=1, tables=1)
+    assert rule(case(), "## **Steps:**\n1. a\n2. b\n\n```\nx\n```\n\n|a|\n|-|\n|b|").value == 1
+    reason = "no heading 'Steps'; 0 of 2 list items; 0 of 1 tables"
+    assert rule(case(), "```\n# Steps\n- a\n- b\n```") == Score(0.25, reason)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: rules.length(5, 2),
+        lambda: rules.keywords([]),
+        lambda: rules.forbidden("a;;b"),
+        lambda: rules.numeric(-1),
+        rules.markdown,
+    ],
+)
+def test_senseless_settings_are_refused_when_the_rule_is_made(make):
+    with pytest.raises(ValueError):
+        make()
+
+
+@given(st.text() | st.text('{}[]":,.-0189e#`| x\n'))
+def test_any_output_gets_a_score_and_a_reason(output):
+    plain = [rules.length(), rules.keywords(), rules.forbidden("x"), rules.exact(), rules.numeric()]
+    for rule in [*plain, rules.regex("x"), rules.valid_json(), rules.json_field("x"), rules.markdown("x")]:
+        score = rule(case("8", x="a"), output)
+        assert score.status == "scored" and score.reason
