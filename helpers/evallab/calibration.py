@@ -77,11 +77,11 @@ class Agreement:
         return _padded(self.true_positives, self.tpr.n, 1), _padded(self.true_negatives, self.tnr.n, 1)
 
     def _tables(self) -> list[tuple[list[str], list[list[Any]]]]:
-        matrix = [
+        matrix: list[list[Any]] = [
             ["label: pass", self.true_positives, self.false_negatives],
             ["label: fail", self.false_positives, self.true_negatives],
         ]
-        rates = [
+        rates: list[list[Any]] = [
             ["true positive rate", f"{self.tpr}"],
             ["true negative rate", f"{self.tnr}"],
             ["accuracy", f"{self.accuracy}"],
@@ -123,7 +123,8 @@ class CorrectedRate(Estimate):
     unscored: int
 
     def __repr__(self) -> str:
-        return f"Corrected pass rate {self}; the judge said {self.judged} ({self.n} scored, {self.unscored} unscored)"
+        counts = f"{self.n} scored, {self.unscored} unscored"
+        return f"Corrected pass rate {self}; the judge said {self.judged} ({counts})"
 
     def __str__(self) -> str:
         return repr(self)

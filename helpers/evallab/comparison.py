@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from statistics import fmean
 from typing import Any, Literal
 
 from . import markup, stats
@@ -23,8 +24,9 @@ class Comparison:
     p_value: float  # corrected for the number of comparisons
     comparisons: int
     unscored: list[str]
-    worst_case: tuple[float, float]  # the least and the most that the unscored cases could add
+    worst_case: tuple[float, float]  # the least and the most that the unscored answers could add
     mixed_engines: list[str]
+    partly_scored: tuple[str, ...] = ()  # cases that count by their scored trials only
 
     @property
     def difference(self) -> stats.Estimate:
@@ -71,10 +73,11 @@ class Comparison:
         elif not self._is_clear and self.differences:
             lines.append("There is no gap to confirm. The interval says how large one could still be.")
         if self.unscored:
-            decisive = self._is_clear and self.verdict == "not enough evidence"
-            lines.append(
-                f"Left out as unscored: {len(self.unscored)}." + " They could reverse the result." * decisive
-            )
+            lines.append(f"Left out as unscored: {len(self.unscored)}.")
+        if self.partly_scored:
+            lines.append(f"Cases with some trials unscored: {len(self.partly_scored)}.")
+        if self._is_clear and self.verdict == "not enough evidence":
+            lines[-1] += " They could reverse the result."
         if self.mixed_engines:
             lines.append(
                 f"Engines are mixed ({'; '.join(self.mixed_engines)}), which can cause a gap by itself."
@@ -119,23 +122,40 @@ def compare(run: Run, baseline: str, *systems: str, scorer: str | None = None) -
 
 def _pair(run: Run, baseline: str, system: str, scorer: str) -> Comparison:
     before, after = run.scores(baseline, scorer), run.scores(system, scorer)
-    differences, unscored, least, most = {}, [], 0.0, 0.0
+    old_range, new_range = _ranges(run, baseline, scorer), _ranges(run, system, scorer)
+    differences, unscored, partly, least, most = {}, [], [], 0.0, 0.0
     for case_id in (case_id for case_id in before if case_id in after):
         old, new = before[case_id], after[case_id]
-        if old is not None and new is not None:
-            differences[case_id] = new - old
-        else:
+        (old_low, old_high), (new_low, new_high) = old_range[case_id], new_range[case_id]
+        if old is None or new is None:
             unscored.append(case_id)
-            least += (0 if new is None else new) - (1 if old is None else old)
-            most += (1 if new is None else new) - (0 if old is None else old)
+        else:
+            differences[case_id] = new - old
+            partly += [case_id] * (old_low < old_high or new_low < new_high)
+        least += new_low - old_high - differences.get(case_id, 0)
+        most += new_high - old_low - differences.get(case_id, 0)
     p_value = stats.paired_p_value(list(differences.values()))
     mixed = _mixed_engines(run, baseline, system)
-    return Comparison(baseline, system, scorer, differences, p_value, 1, unscored, (least, most), mixed)
+    return Comparison(
+        baseline, system, scorer, differences, p_value, 1, unscored, (least, most), mixed, tuple(partly)
+    )
+
+
+def _ranges(run: Run, system: str, scorer: str) -> dict[str, tuple[float, float]]:
+    """Each case's score if its unscored trials had all been 0, and if they had all been 1."""
+    trials = defaultdict(list)
+    for result in run.results:
+        if result.system == system and (score := run.score_of(result, scorer)).applies:
+            trials[result.case.id].append(score.value)
+    return {
+        case_id: (fmean(v or 0 for v in values), fmean(1 if v is None else v for v in values))
+        for case_id, values in trials.items()
+    }
 
 
 def _mixed_engines(run: Run, *systems: str) -> list[str]:
     """The engines of every case whose answers, or whose verdicts, came from more than one."""
-    engines = defaultdict(set)
+    engines: dict[tuple[str, str], set[str]] = defaultdict(set)
     for result in run.results:
         if result.system in systems:
             for scorer, calls in {"": result.calls, **result.judge_calls}.items():

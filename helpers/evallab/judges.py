@@ -38,6 +38,10 @@ class Asker:
     read: str = "reasoned"
     settings: dict[str, Any] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        if not (isinstance(self.model, Model) and self.criterion):
+            raise ValueError('give a Model and a criterion, as in judge(ev.Model(), "Is polite.")')
+
     def material(self, case: Case, **answers: Any) -> str:
         parts = {"Question": case.input, **answers}
         if self.source is not None:
@@ -138,14 +142,14 @@ class Judge(Asker):
         readings = run_all(self._probability, [(case, answer) for case, answer, _ in examples])
         known = [(p, truth) for (p, _), (*_, truth) in zip(readings, examples, strict=True) if p is not None]
         engines = {engine for _, engine in readings if engine}
-        if engines and not known:
-            return replace(self, read="word", fitted_on=engines.pop())
         if len(engines) > 1:
             raise EvalError(
                 f"A cut needs one engine, and these verdicts came from {sorted(engines)}. {self._advice}"
             )
-        if len(known) < 0.8 * len(examples):
-            raise EvalError(f"The judge gave a verdict on only {len(known)} of {len(examples)} examples.")
+        if (usable := len(known) or sum(bool(engine) for _, engine in readings)) < 0.8 * len(examples):
+            raise EvalError(f"The judge gave a verdict on only {usable} of {len(examples)} examples.")
+        if engines and not known:
+            return replace(self, read="word", fitted_on=engines.pop())
         cut = best_cut([chance for chance, _ in known], [truth for _, truth in known])
         return replace(self, cut=cut, fitted_on=engines.pop())
 
@@ -169,7 +173,8 @@ class Judge(Asker):
         if self.read == "probability" and self.fitted_on:
             raise CallFailed("the reply has no probabilities to set against the cut")
         passed, said = verdicts.read_pass(reply.answer())
-        return Score(passed, f"said: {said}" + " (the server gives no probabilities)" * (self.read != "word"))
+        fell_back = self.read != "word" or bool(self.fitted_on)
+        return Score(passed, f"said: {said}" + " (the server gives no probabilities)" * fell_back)
 
     @property
     def _advice(self) -> str:
@@ -206,8 +211,6 @@ def judge(
     """
     if scale not in ("pass/fail", "1-5") or read not in ("reasoned", "word", "probability"):
         raise ValueError('scale is "pass/fail" or "1-5"; read is "reasoned", "word" or "probability"')
-    if not isinstance(model, Model) or not criterion.strip():
-        raise ValueError('give a Model and a criterion, as in judge(ev.Model(), "Is polite.")')
     if scale == "1-5" and read != "reasoned":
         raise ValueError(f'read="{read}" gives pass or fail, not a mark')
     if anchors is not None and (scale != "1-5" or not {1, 5} <= set(anchors) <= set(ANCHORS)):

@@ -100,6 +100,8 @@ class PairwiseJudge(Asker):
                 ), None
             reply = await self.ask_one_word(messages)
             pick, reason = verdicts.read_winner(reply.answer())
+            if pick == "tie":  # "Both" or "Neither" is only the first word of a sentence that we cut short
+                raise verdicts.Unreadable(f"unreadable verdict (expected A or B): {reply.text[:200]!r}")
             return (
                 pick,
                 reason,

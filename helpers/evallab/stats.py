@@ -73,7 +73,7 @@ def paired_interval(differences: Sequence[float]) -> Estimate:
     """The mean of per-case differences, with Bonett and Price's one added flip each way."""
     if not (n := len(differences)):
         return NOT_MEASURED
-    centre, variance = _mean_and_variance([*differences, 1, -1])
+    centre, variance = _mean_and_variance([*_checked(differences), 1, -1])
     mean, margin = fmean(differences), Z * math.sqrt(variance / (n + 2))
     return Estimate(mean, max(-1.0, min(mean, centre - margin)), min(1.0, max(mean, centre + margin)), n)
 
@@ -86,7 +86,7 @@ def paired_p_value(differences: Sequence[float]) -> float:
     import numpy as np
     from scipy.special import bdtr
 
-    sizes, counts = np.unique(np.round(np.abs(differences), 12), return_counts=True)
+    sizes, counts = np.unique(np.round(np.abs(_checked(differences)), 12), return_counts=True)
     groups = [(size, int(count)) for size, count in zip(sizes, counts, strict=True) if size]
     observed = abs(math.fsum(differences)) - 1e-8
     if math.prod(count + 1 for _, count in groups) <= EXACT_UP_TO:
@@ -117,15 +117,25 @@ def holm(p_values: Sequence[float]) -> list[float]:
 
 def cases_needed(differences: Sequence[float], alpha: float = ALPHA) -> int | None:
     """About how many cases would show a gap of this size four times in five. None if there is no gap."""
-    if not differences or abs(gap := fmean(differences)) < 1e-9:
+    if not len(differences) or abs(gap := fmean(_checked(differences))) < 1e-9:
         return None
-    z = NormalDist().inv_cdf(1 - alpha / 2) + NormalDist().inv_cdf(0.8)
-    variance = _mean_and_variance(differences)[1]
+    strict, power = NormalDist().inv_cdf(1 - alpha / 2), NormalDist().inv_cdf(0.8)
+    variance, z = _mean_and_variance(differences)[1], strict + power
     # The two added flips of paired_interval put about 2 / n on top of the variance.
-    needed = z * (z * variance + math.sqrt((z * variance) ** 2 + 8 * gap**2)) / (2 * gap**2)
-    needed = max(math.ceil(needed), len(differences) + 1)
+    for_interval = z * (z * variance + math.sqrt((z * variance) ** 2 + 8 * gap**2)) / (2 * gap**2)
+    # Connor's size for McNemar's test, with a continuity correction because our test is exact.
+    spread = strict * math.sqrt(variance + gap**2) + power * math.sqrt(variance)
+    grain = min(abs(difference) for difference in differences if abs(difference) > 1e-9)
+    for_test = ((spread + math.sqrt(spread**2 + 4 * abs(gap) * grain)) / (2 * gap)) ** 2
+    needed = math.ceil(max(for_interval, for_test, math.log2(2 / alpha), len(differences) + 1))
     step = int(10 ** max(0, len(str(needed)) - 2))
     return math.ceil(needed / step) * step
+
+
+def _checked(differences: Sequence[float]) -> Sequence[float]:
+    if not all(-1 <= difference <= 1 for difference in differences):
+        raise ValueError("differences must lie from -1 to 1; leave out the unscored ones")
+    return differences
 
 
 def _mean_and_variance(values: Sequence[float]) -> tuple[float, float]:

@@ -11,14 +11,30 @@ from .errors import CallFailed
 
 T = TypeVar("T")
 
-_FIELDS = ("score", "verdict", "winner", "pass", "grade", "rating", "mark")
-_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200c\u200d\u2060\ufeff"))
+_FIELDS = "score|rating|mark|verdict|winner|pass|passed|grade|result"
+_NOISE = re.compile(
+    r"```\w*\n|[*`#\[\]\r\u200b-\u200d\u2060\ufeff\u2705\u274c]"
+)  # Markdown, ticks, invisibles
 _NUMBER = r"[-+]?(?:\d+(?:\.\d+)?|\.\d+)"
-_MARK = re.compile(rf"({_NUMBER})(?:\s*(?:/|out of)\s*({_NUMBER}))?")
+_MARK = re.compile(rf"({_NUMBER})(?:\s*(?:/|\(?out of)\s*({_NUMBER})\)?)?")
+_MARKER = re.compile(
+    rf"(?<![\w-])(?P<name>{_FIELDS}|answer)(?P<key>[\"']?)[ \t]*[:=]\s*"
+    r"|(?<![\w-])(?:score|rating|verdict|winner)(?: is:? | ?\n)\s*"
+    r"|\bI(?: would|'d)? (?:give|rate) (?:the answer|this answer|this|it) (?:a )?(?:(?:score|rating) of )?",
+    re.I,
+)
+# The judge's own verdict opens a clause. One in mid-sentence may be quoted from the answer.
+_CLAUSE_START = re.compile(
+    r"(?:^|[\n{]|[\"'],|[.,;!?][\"')]? )[ \t-]*(?:(?:here is|my|the|final|overall|so|therefore) )*\Z", re.I
+)
 # A value ends where its sentence does, so that "3 or 4", "3-4" and "pass/fail" are not read in part.
 _VALUE_END = re.compile(
-    r"\.(?!\d)|[\n;!]|,(?!\d)|\s\((?!out)|\}|\s[-\u2013\u2014]\s+(?!\d)|\s(?:because|since)\b"
+    r"\.(?!\d)|[\n;!}]|(?<=\d):\s|,(?!\s?(?:\d+(?!\s?\w)|or\b|maybe|out of)|\d)|\s(?:because|since|reason)\b"
+    r"|\s\((?!or\b|maybe|[^)]*(?:of \d|/\d|scale))|(?:\s-\s|[\u2013\u2014])(?!\s*\d)",
+    re.I,
 )
+# "Yes, it is." opens with a verdict; "No tools are named" and "Pass: not quite" do not.
+_OPENING = re.compile(r"(yes|no|pass|fail)(?:[.,!]| - | ?[\u2013\u2014]|: (?:the|it|this)\b)", re.I)
 _PASS = {"pass": True, "passed": True, "yes": True, "true": True}
 _PASS |= {"fail": False, "failed": False, "no": False, "false": False}
 _TIES = ("tie", "draw", "equal", "neither", "both", "both poor", "both bad", "both good", "tie (bothbad)")
@@ -37,22 +53,26 @@ def read_mark(text: str, low: float = 1, high: float = 5) -> tuple[float, str]:
             return None
         return float(match[1]) if low <= float(match[1]) <= high else None
 
-    return _read(text, convert, f"a mark from {low:g} to {high:g}")
+    return _read(text, convert, "score|rating|mark", "grade|verdict", f"a mark from {low:g} to {high:g}")
 
 
 def read_pass(text: str) -> tuple[bool, str]:
     """Pass or fail, and the judge's reasoning."""
-    return _read(text, lambda value: _PASS.get(str(value).strip().lower()), "pass or fail")
+
+    def convert(value: Any) -> bool | None:
+        return _PASS.get(str(value).strip().lower())
+
+    return _read(text, convert, "verdict", _FIELDS, "pass or fail")
 
 
 def read_winner(text: str) -> tuple[str, str]:
     """A, B or tie, and the judge's reasoning."""
 
     def convert(value: Any) -> str | None:
-        word = re.sub(r"^(answer|response) ", "", str(value).strip().lower())
+        word = re.sub(r"^(answer|response) | is better$", "", str(value).strip().lower())
         return "tie" if word in _TIES else {"a": "A", "b": "B"}.get(word)
 
-    return _read(text, convert, "A, B or tie")
+    return _read(text, convert, "winner", "answer|verdict|result", "A, B or tie")
 
 
 def read_probability(logprobs: Mapping[str, float], this: str, other: str) -> float:
@@ -72,44 +92,72 @@ def is_one_object(text: str) -> bool:
     return False
 
 
-def _read(text: str, convert: Callable[[Any], T | None], wanted: str) -> tuple[T, str]:
+def _read(
+    text: str, convert: Callable[[Any], T | None], names: str, others: str, wanted: str
+) -> tuple[T, str]:
+    """One verdict must be the judge's own, and nothing else that reads as a verdict may differ from it.
+
+    A field in `names` must be valid. One in `others`, such as a "verdict" in words beside a mark, need not.
+    """
     objects, prose = _split(text)
-    values, reason = [], ""
-    for pairs in objects:
-        values += [value for name, value in pairs if name.lower() in _FIELDS]
-        reason = next((str(v) for name, v in pairs if name.lower().startswith(("reason", "expla"))), reason)
-    plain = re.sub(r"```\w*|[*`#\[\]]", "", prose.translate(_INVISIBLE)).strip()
-    for marker in re.finditer(rf"(?<![\w-])({'|'.join(_FIELDS)}|answer)\"?[ \t]*[:=]\s*", plain, re.I):
-        value = _VALUE_END.split(plain[marker.end() : marker.end() + 80])[0].strip("\"' \r")
-        # "Answer:" also introduces quotations, so it counts only where a choice of two follows.
-        if marker[1].lower() != "answer" or convert(value) in ("A", "B", "tie"):
-            values.append(value)
-    if not values and not objects:
-        # "Yes, it is." opens with a verdict; "1. The answer..." and "A good try" do not.
-        opens_with_word = re.match(r"(yes|no|pass|fail)[.,!:\n]", plain, re.I)
-        values = [opens_with_word[1] if opens_with_word else plain.strip("\"'.() ")]
-    verdicts = [convert(value) for value in values]
-    if not verdicts or verdicts[0] is None or len(set(verdicts)) > 1:
-        problem = "more than one verdict" if len(set(verdicts)) > 1 else f"expected {wanted}"
-        raise Unreadable(f"unreadable verdict ({problem}): {text[:200]!r}")
-    return verdicts[0], reason or prose.strip()
+    plain = _NOISE.sub("", re.sub(rf"<({_FIELDS})>([^<]*)</\1>", r"\n\1: \2\n", prose)).strip()
+    stated, reason = list(_markers(plain)), ""
+    for pairs, own in objects:
+        for key, value in pairs:
+            if re.fullmatch(_FIELDS, name := re.sub("^(final|overall)[ _]", "", key.lower())):
+                stated.append((name, value, own))
+            elif own and name.startswith(("reason", "expla")):
+                reason = str(value)
+    found = [
+        (convert(value), own)
+        for name, value, own in stated
+        if (own and re.fullmatch(names, name))
+        or (convert(value) is not None and re.fullmatch(f"({names}|{others})?", name))
+    ]
+    if not any(own for _, own in [*found, *objects]):
+        found += [(convert(value), own) for value, own in _bare(plain) if convert(value) is not None]
+    verdicts = {verdict for verdict, _ in found}
+    if len(verdicts) == 1 and found[0][0] is not None and any(own for _, own in found):
+        return found[0][0], reason or prose.strip()
+    problem = "more than one verdict" if len(verdicts) > 1 else f"expected {wanted}"
+    raise Unreadable(f"unreadable verdict ({problem}): {text[:200]!r}")
 
 
-def _split(text: str) -> tuple[list[Any], str]:
-    """The JSON objects, as lists of pairs, and the prose around them, both without any thinking."""
-    objects: list[Any] = []
-    prose: list[str] = []
-    thinking = False
+def _markers(plain: str) -> Iterator[tuple[str, str, bool]]:
+    """Each "Score: 4" in prose or in broken JSON: any name, its value, and whether it is the judge's own."""
+    for marker in _MARKER.finditer(plain):
+        start, after = marker.start() - bool(marker["key"]), plain[marker.end() : marker.end() + 80]
+        value = _VALUE_END.split(after)[0].strip("\"' ")
+        heads_a_list = "\n" in marker[0] and re.match(r"1\. ", after)
+        if value and not heads_a_list:
+            own = bool(_CLAUSE_START.search(plain, max(0, start - 40), max(0, start)))
+            yield (marker["name"] or "").lower(), value, own
+
+
+def _bare(plain: str) -> Iterator[tuple[str, bool]]:
+    """What could be a verdict without a label: the opening word, or a first or last line by itself."""
+    if opening := _OPENING.match(plain):
+        yield opening[1], True
+    lines = plain.split("\n")
+    for line in lines:
+        yield line.strip("\"'() ").removesuffix("."), line in (lines[0], lines[-1])
+
+
+def _split(text: str) -> tuple[list[tuple[Any, bool]], str]:
+    """The JSON objects, each with whether it is the judge's own, and the prose, both without any thinking."""
+    pieces: list[Any] = []
     for piece in _pieces(text):
-        if piece == "</think>":  # some chat templates supply the opening tag themselves
-            objects, prose, thinking = [], [], False
-        elif piece == "<think>":
-            thinking = True
-        else:
-            (prose if isinstance(piece, str) else objects).append(piece)
-    if thinking:
+        # Some chat templates supply the opening tag themselves.
+        pieces = [] if piece == "</think>" else pieces
+        pieces.append(piece)
+    if "<think>" in pieces:
         raise Unreadable("unreadable verdict: the judge never finished thinking")
-    return objects, "".join(prose)
+    pieces = pieces[pieces[0] == "</think>" :]  # now prose and objects take turns, with prose at both ends
+    objects = []
+    for before, pairs, after in zip(pieces[::2], pieces[1::2], pieces[2::2], strict=False):
+        lead, rest = (_NOISE.sub("", line).strip() for line in (before.split("\n")[-1], after.split("\n")[0]))
+        objects.append((pairs, lead in ("", "json") or (lead[-1] in ":." and rest in ("", "."))))
+    return objects, "\n".join(pieces[::2])
 
 
 def _pieces(text: str) -> Iterator[Any]:
