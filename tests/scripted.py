@@ -30,6 +30,23 @@ def asked(request):
     return request["messages"][-1]["content"]
 
 
+def error(status, message="failed", headers=None, **fields):
+    return Raw({"error": {"message": message, **fields}}, status, headers or {})
+
+
+def in_turn(*responses):
+    """Give these responses one after another, and the last from then on."""
+    left = list(responses)
+    return lambda request: left.pop(0) if len(left) > 1 else left[0]
+
+
+@dataclass
+class Wire:
+    """Bytes for the socket, piece by piece, whether or not they are HTTP."""
+
+    pieces: object
+
+
 class ScriptedServer(ThreadingHTTPServer):
     """`respond` maps a request's body to text, to a `Raw` response, or to `DROP`."""
 
@@ -60,7 +77,11 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.headers.append({name.lower(): value for name, value in self.headers.items()})
         self.server.paths.append(self.path)
         response = self.server.respond(request)
-        if response is not DROP:
+        if isinstance(response, Wire):
+            with suppress(ConnectionError):
+                for piece in response.pieces:
+                    self.wfile.write(piece)
+        elif response is not DROP:
             self._send(response if isinstance(response, Raw) else completion(response))
 
     def _send(self, response):

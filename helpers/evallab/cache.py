@@ -48,18 +48,15 @@ class ReplyCache:
     """Each reply is committed as it arrives. Several processes can share the file."""
 
     def __init__(self, path: Path) -> None:
-        self._lock = threading.Lock()
+        self._path, self._lock = path, threading.Lock()
         for attempts_left in reversed(range(50)):
             try:
                 self._open(path)
                 return
             except sqlite3.DatabaseError as error:
                 # SQLite does not wait its turn when two processes both switch a new file to WAL.
-                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or not attempts_left:
-                    raise EvalError(
-                        f"The reply cache {path} cannot be opened ({error}). "
-                        "Move it aside, or set EVALLAB_HOME to another folder."
-                    ) from None
+                if not error.sqlite_errorname.startswith("SQLITE_BUSY") or not attempts_left:
+                    raise self._unusable(error) from None
                 time.sleep(0.1)
 
     def _open(self, path: Path) -> None:
@@ -75,17 +72,24 @@ class ReplyCache:
         """)
 
     def get(self, key: str) -> Reply | None:
-        with self._lock:
-            row = self._db.execute("SELECT reply FROM replies WHERE key = ?", (key,)).fetchone()
+        row = self._execute("SELECT reply FROM replies WHERE key = ?", key)
         return Reply.from_dict(json.loads(row[0]), "cached") if row else None
 
     def put(self, key: str, reply: Reply) -> None:
-        stored = json.dumps(reply.to_dict())
+        self._execute("INSERT OR IGNORE INTO replies VALUES (?, ?)", key, json.dumps(reply.to_dict()))
+
+    def _execute(self, statement: str, *values: str) -> Any:
         try:
             with self._lock:
-                self._db.execute("INSERT OR IGNORE INTO replies VALUES (?, ?)", (key, stored))
-        except sqlite3.Error as error:
-            raise EvalError(f"Stopped, because replies can no longer be saved: {error}") from None
+                return self._db.execute(statement, values).fetchone()
+        except sqlite3.Error as error:  # going on would pay for replies and lose them
+            raise self._unusable(error) from None
+
+    def _unusable(self, error: sqlite3.Error) -> EvalError:
+        return EvalError(
+            f"The reply cache {self._path} cannot be used ({error}). "
+            "Move it aside, or set EVALLAB_HOME to another folder."
+        )
 
 
 @cache

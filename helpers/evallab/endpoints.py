@@ -1,12 +1,14 @@
 """From one string, such as "ollama/phi4-mini", to an address and the key that belongs to it."""
 
+import os
 import re
 import subprocess
+from contextlib import suppress
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from .errors import ModelUnavailable
-from .redaction import remember
+from .redaction import remember, scrub
 from .settings import layers, setting
 
 OPENAI_URL = "https://api.openai.com/v1"
@@ -16,6 +18,7 @@ DEFAULT_URLS = {
     "lmstudio": "http://127.0.0.1:1234/v1",
     "vllm": "http://127.0.0.1:8000/v1",
 }
+HOSTED = (".openai.com", ".openai.azure.com", ".services.ai.azure.com", ".cognitiveservices.azure.com")
 FOUNDRY = "foundry"  # stands for an address whose port changes at every start
 
 
@@ -32,7 +35,12 @@ class Endpoint:
 
     @property
     def is_hosted_openai(self) -> bool:
-        return self.provider == "azure" or self.host.endswith((".openai.com", ".azure.com"))
+        return self.provider == "azure" or self.host.endswith(HOSTED)
+
+    @property
+    def owns_openai_variables(self) -> bool:
+        """Whether the environment's OPENAI_* variables were set for this address."""
+        return _same_origin(self.url, os.environ.get("OPENAI_BASE_URL") or OPENAI_URL)
 
     @property
     def engine(self) -> str:
@@ -48,7 +56,7 @@ def find_endpoint(name: str, base_url: str | None, api_key: str | None) -> Endpo
     if base_url:
         provider, model, url = "", name, _tidy(base_url)
         openai_url, openai_key = _openai_pair()
-        key = openai_key if urlsplit(url)[:2] == urlsplit(openai_url)[:2] else ""
+        key = openai_key if _same_origin(url, openai_url) else ""
     else:
         provider, _, model = name.partition("/")
         provider = provider.lower().replace("llama.cpp", "llamacpp")
@@ -69,10 +77,12 @@ def _provider_pair(provider: str) -> tuple[str, str]:
     if provider == "azure":
         if not (resource := setting("AZURE_OPENAI_ENDPOINT")):
             raise ModelUnavailable("Set AZURE_OPENAI_ENDPOINT to https://RESOURCE.openai.azure.com")
-        return resource.rstrip("/").split("/openai/")[0] + "/openai/v1", setting("AZURE_OPENAI_API_KEY")
+        return re.sub(r"(?<!/)/openai(/.*)?$", "", resource.rstrip("/")) + "/openai/v1", setting(
+            "AZURE_OPENAI_API_KEY"
+        )
     default = FOUNDRY if provider == FOUNDRY else DEFAULT_URLS.get(provider, "")
     url = setting(f"{provider.upper()}_BASE_URL") or default
-    if url.startswith("http") and not urlsplit(url).path.strip("/"):
+    if re.fullmatch("https?://[^/]+/?", url):
         url = url.rstrip("/") + "/v1"
     return url, setting(f"{provider.upper()}_API_KEY")
 
@@ -87,12 +97,17 @@ def _openai_pair() -> tuple[str, str]:
 
 
 def _tidy(url: str) -> str:
-    parts = urlsplit(url.strip())
-    if parts.username or parts.password or parts.query:
+    if re.search("^([^/]*//)?[^/]*@|[?#]", url):
         raise ModelUnavailable("A base URL is saved with runs, so it may hold no key. Use api_key=.")
-    if parts.scheme not in ("http", "https") or not parts.hostname:
-        raise ModelUnavailable(f"{url!r} is not a base URL such as http://127.0.0.1:8000/v1")
-    return parts.geturl().rstrip("/")
+    with suppress(ValueError):  # from a malformed host or port
+        parts = urlsplit(url.strip())
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return parts.geturl().rstrip("/")
+    raise ModelUnavailable(f"{scrub(url)!r} is not a base URL such as http://127.0.0.1:8000/v1")
+
+
+def _same_origin(one: str, other: str) -> bool:
+    return urlsplit(one)[:2] == urlsplit(other)[:2]
 
 
 def foundry_url() -> str:

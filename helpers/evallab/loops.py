@@ -5,6 +5,7 @@ import concurrent.futures
 import os
 import threading
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -20,17 +21,22 @@ class Loop:
 
     def _reset(self) -> None:
         self._loop: asyncio.AbstractEventLoop | None = None
+        self._thread: threading.Thread | None = None
         self._lock = threading.Lock()
 
     def submit(self, work: Coroutine[Any, Any, T]) -> concurrent.futures.Future[T]:
         with self._lock:
             if self._loop is None:
                 self._loop = asyncio.new_event_loop()
-                threading.Thread(target=self._loop.run_forever, name="evallab", daemon=True).start()
+                self._thread = threading.Thread(target=_serve, args=[self._loop], name="evallab", daemon=True)
+                self._thread.start()
         return asyncio.run_coroutine_threadsafe(work, self._loop)
 
     def run(self, work: Coroutine[Any, Any, T], tick: Callable[[], None] = lambda: None) -> T:
         """Wait for the result, calling `tick` meanwhile. An interrupt cancels the work."""
+        if threading.current_thread() is self._thread:
+            work.close()
+            raise RuntimeError("a model call from here would wait for ever; make it in a system or a scorer")
         future = self.submit(work)
         try:
             # Short waits, because Windows does not deliver Ctrl-C during an endless one.
@@ -45,6 +51,13 @@ class Loop:
         if asyncio.get_running_loop() is self._loop:
             return await work
         return await asyncio.wrap_future(self.submit(work))
+
+
+def _serve(loop: asyncio.AbstractEventLoop) -> None:
+    while True:
+        # asyncio lets these two end the loop, though whoever awaits the task is told as well.
+        with suppress(KeyboardInterrupt, SystemExit):
+            loop.run_forever()
 
 
 CALLS = Loop()  # the runner and every model call

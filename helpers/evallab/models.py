@@ -43,6 +43,7 @@ class Attempt:
 
 # A context variable reaches Model calls even inside a user's own function.
 attempt: ContextVar[Attempt] = ContextVar("attempt")
+_on_their_way: dict[str, asyncio.Event] = {}  # by cache key, whichever Model asked
 
 
 class Engine(Protocol):
@@ -76,7 +77,6 @@ class Model:
             self._endpoint = find_endpoint(name, base_url, api_key)
             self.id, self.address = self._endpoint.model, self._endpoint.url
         self.name, self.settings, self._timeout = name, settings, timeout
-        self._locks: dict[str, asyncio.Event] = {}
 
     def __repr__(self) -> str:
         return f"Model({self.name!r})"
@@ -122,14 +122,14 @@ class Model:
         if replay and (reply := cache.recorded(self.id, request, current.trial)):
             return reply
         key = cache.cache_key(self.id, self.address, request, current.trial)
-        while key in self._locks:  # the same request is on its way, so share its reply
-            await self._locks[key].wait()
+        while key in _on_their_way:  # share that reply, as a later run would
+            await _on_their_way[key].wait()
         if reply := self._cache.get(key):
             return reply
         task = asyncio.current_task()
         if task is None or current.stopped.is_set():
             raise asyncio.CancelledError
-        self._locks[key] = asyncio.Event()
+        _on_their_way[key] = asyncio.Event()
         current.waiting.add(task)
         try:
             reply = await self._engine.complete(request)
@@ -137,7 +137,7 @@ class Model:
             return reply
         finally:
             current.waiting.discard(task)
-            self._locks.pop(key).set()
+            _on_their_way.pop(key).set()
 
     @cached_property
     def _cache(self) -> cache.ReplyCache:

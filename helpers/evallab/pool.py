@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from .loops import CALLS
@@ -31,12 +32,18 @@ def run_all(
             await asyncio.sleep(0)  # replays never wait, and must still notice an interrupt
 
     async def run() -> None:
-        shared = Attempt()
+        # Inside a system or a scorer, these jobs belong to its trial and stop with its run.
+        outer = attempt.get(None) or Attempt()
+        if outer.stopped.is_set():
+            raise asyncio.CancelledError
+        shared = replace(outer, waiting=set(), stopped=asyncio.Event())
         attempt.set(shared)
         workers = [asyncio.create_task(worker()) for _ in range(min(concurrency, len(jobs)))]
+        outer.waiting.update(workers)
         try:
             await asyncio.gather(*workers)
         finally:
+            outer.waiting.difference_update(workers)
             shared.stop()
             for task in workers:
                 task.cancel()

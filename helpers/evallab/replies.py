@@ -44,8 +44,10 @@ class Reply:
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any], origin: Any) -> Reply:
-        call = Call(origin=origin, **{k: v for k, v in stored.items() if k in Call.__slots__})
-        return cls(call, **{"text": ""} | {k: v for k, v in stored.items() if k in Reply.__slots__})
+        fields = {k: v for k, v in stored.items() if k in Call.__slots__}
+        fields["dropped"] = tuple(fields.get("dropped", ()))
+        said: dict[str, Any] = {"text": ""} | {k: v for k, v in stored.items() if k in Reply.__slots__}
+        return cls(Call(origin=origin, **fields), **said)
 
 
 def read_completion(body: Any, request: Request, **call: Any) -> Reply:
@@ -60,7 +62,9 @@ def read_completion(body: Any, request: Request, **call: Any) -> Reply:
         raise CallFailed("filtered by the server's content filter")
     if reply.finish_reason in ("error", "abort"):
         raise CallFailed(f"the server gave up on the reply ({reply.finish_reason})")
-    said = reply.text.strip() or reply.refusal or reply.reasoning or reply.tool_calls
+    # LM Studio can put the JSON that was asked for in the reasoning field.
+    misplaced = "response_format" in request and reply.reasoning.lstrip().startswith("{")
+    said = reply.text.strip() or reply.refusal or reply.tool_calls or misplaced
     if not said and reply.finish_reason != "length":
         raise CallFailed("empty reply")
     _check_prompt_was_read(request, reply.call.prompt_tokens)

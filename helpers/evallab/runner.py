@@ -5,6 +5,7 @@ import contextvars
 import inspect
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
@@ -123,9 +124,7 @@ class _Runner:
         calls = current.calls
         try:
             output = await self._answer(self.systems[name], case)
-        except EvalError:
-            raise
-        except (Exception, SystemExit) as error:
+        except _FAILURES as error:
             result = self.failed(job, _cause(error))
         else:
             result = Result(case, name, trial, output, "", {})
@@ -147,7 +146,8 @@ class _Runner:
             if (output := case[system.column]) is None:
                 raise CallFailed(f"the case has nothing in {system.column}")
         else:
-            output = await self._call(system, case.input)
+            # A copy, since a chat application may append to the history that it is given.
+            output = await self._call(system, deepcopy(case.input))
         if not isinstance(output, str | int | float | dict | list):
             raise CallFailed(f"the system returned {type(output).__name__}, not text")
         return scrub(as_text(output))
@@ -157,9 +157,7 @@ class _Runner:
             return _NOT_NAMED
         try:
             score = Score.of(await self._call(self.scorers[name], case, output))
-        except EvalError:
-            raise
-        except (Exception, SystemExit) as error:
+        except _FAILURES as error:
             return Score.unscored(_cause(error))
         reason = scrub(as_text(score.reason))
         return score if reason == score.reason else replace(score, reason=reason)
@@ -178,6 +176,7 @@ class _Runner:
         return await USER.run_async(_awaited(result)) if inspect.isawaitable(result) else result
 
 
+_FAILURES = (Exception, SystemExit, asyncio.CancelledError)
 _NOT_NAMED = Score.not_applicable("not among the case's checks")
 
 
@@ -189,10 +188,7 @@ def _plainly(function: Callable[..., Any], *arguments: Any) -> Any:
 
 
 async def _awaited(result: Any) -> Any:
-    try:
-        return await result
-    except SystemExit as error:  # it would end the loop's thread
-        raise RuntimeError(f"SystemExit: {error}") from None
+    return await result
 
 
 def _applies(scorer: str, case: Case) -> bool:
@@ -201,6 +197,13 @@ def _applies(scorer: str, case: Case) -> bool:
 
 
 def _cause(error: BaseException) -> str:
+    """Why one row is unscored. An error that ends the whole run is raised again."""
+    while isinstance(error, BaseExceptionGroup):  # from a user's TaskGroup
+        error = (error.subgroup(EvalError) or error).exceptions[0]
+    if isinstance(error, EvalError):
+        raise error from None
+    if (task := asyncio.current_task()) and task.cancelling():
+        raise asyncio.CancelledError
     return scrub(str(error) if isinstance(error, CallFailed) else f"{type(error).__name__}: {error}")
 
 
@@ -237,7 +240,11 @@ def _describe(functions: dict[str, Any]) -> dict[str, dict[str, Any]]:
             return {"kind": "prompt", **model_of(function), "prompt": text, "prompt_hash": fingerprint(text)}
         if isinstance(function, Judge):
             marks = {str(mark): meaning for mark, meaning in (function.anchors or {}).items()}
-            rubric = {"criterion": function.criterion, "anchors": marks, "read": function.read}
+            rubric: dict[str, Any] = {
+                "criterion": function.criterion,
+                "anchors": marks,
+                "read": function.read,
+            }
             rubric["source"] = getattr(function.source, "__name__", function.source)
             fit = {"cut": function.cut, "fitted_on": function.fitted_on, "scale": [1, 5] if marks else None}
             return {

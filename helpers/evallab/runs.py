@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -16,6 +16,7 @@ from . import markup
 from .cases import Cases
 from .errors import EvalError
 from .records import Call, Case, Score, as_text, combine
+from .redaction import scrub
 from .settings import write_whole
 from .stats import Estimate, interval
 
@@ -66,7 +67,7 @@ class Run:
         return combine(rules, judges, self.settings["judge_weight"])
 
     def scores(self, system: str | None = None, scorer: str | None = None) -> dict[str, float | None]:
-        """Each case's score by id, averaged over trials. None is unscored; what does not apply is left out."""
+        """Scores by case id, averaged over trials. None is unscored; what does not apply is left out."""
         scorer = self._choose("scorer", scorer or self.measures[-1], self.measures)
         values: dict[str, list[float]] = {}
         for result in self._of(system):
@@ -178,7 +179,7 @@ class Run:
         lists = {"cases": [vars(case) for case in self.cases], "results": map(_stored, self.results)}
         parts = [f'"{name}": {_json(value)}' for name, value in head.items()]
         parts += [f'"{name}": [\n' + ",\n".join(map(_json, items)) + "\n]" for name, items in lists.items()]
-        write_whole(Path(path).expanduser(), "{\n" + ",\n".join(parts) + "\n}\n")
+        write_whole(Path(path).expanduser(), scrub("{\n" + ",\n".join(parts) + "\n}\n"))
 
     def _of(self, system: str | None) -> list[Result]:
         only = next(iter(self.systems)) if len(self.systems) == 1 else None
@@ -221,6 +222,8 @@ def load_run(path: str | PathLike[str]) -> Run:
     """Open a run that `Run.save` wrote."""
     try:
         stored = json.loads(Path(path).expanduser().read_text(encoding="utf-8-sig"))
+        if stored["format"] != "evallab run":
+            raise ValueError("another format")
         if stored["version"] > FORMAT:
             raise EvalError(f"{path} was written by a newer evallab. Please upgrade.")
         cases = Cases(Case(**fields) for fields in stored["cases"])
@@ -228,8 +231,9 @@ def load_run(path: str | PathLike[str]) -> Run:
         return Run(
             cases, stored["systems"], stored["scorers"], results, stored["settings"], stored["complete"]
         )
-    except (ValueError, LookupError, TypeError) as error:
-        raise EvalError(f"{path} is not a saved run, or is damaged ({error!r}).") from None
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        cause = f"{type(error).__name__}: {error}"
+        raise EvalError(f"{path} is not a saved run, or is damaged ({cause}).") from None
 
 
 def _json(value: Any) -> str:
@@ -248,7 +252,7 @@ def _stored(result: Result) -> dict[str, Any]:
 
 def _restored(fields: dict[str, Any], cases: Cases) -> Result:
     def calls(stored: list[dict[str, Any]]) -> list[Call]:
-        return [Call(**call | {"dropped": tuple(call["dropped"])}) for call in stored]
+        return [replace(Call(**call), dropped=tuple(call["dropped"])) for call in stored]
 
     restored = {
         "case": cases[fields["case"]],

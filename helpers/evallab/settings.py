@@ -1,5 +1,7 @@
 """Settings from the environment or `.env`, and the folders that evallab uses."""
 
+import io
+import json
 import os
 import tempfile
 from collections.abc import Mapping
@@ -8,6 +10,8 @@ from pathlib import Path
 from dotenv import dotenv_values, find_dotenv
 from platformdirs import user_data_path
 
+from .errors import EvalError
+
 _PACKAGE = Path(__file__).parent
 # A wheel carries the data inside the package; a checkout keeps it at the top.
 DATA = _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parents[1] / "data"
@@ -15,7 +19,10 @@ DATA = _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parents[1
 
 def layers() -> list[Mapping[str, str | None]]:
     """The environment, then the nearest `.env` at or above the working folder."""
-    return [os.environ, dotenv_values(find_dotenv(usecwd=True) or os.devnull, encoding="utf-8-sig")]
+    content = Path(file).read_bytes() if (file := find_dotenv(usecwd=True)) else b""
+    # Notepad may add a byte-order mark, and PowerShell's `>` writes UTF-16.
+    text = content.decode(json.detect_encoding(content), errors="replace")
+    return [os.environ, dotenv_values(stream=io.StringIO(text, newline=None))]
 
 
 def setting(name: str) -> str:
@@ -25,7 +32,10 @@ def setting(name: str) -> str:
 def home() -> Path:
     """The folder for the reply cache, downloaded models and the learner's own files."""
     folder = Path(setting("EVALLAB_HOME") or user_data_path("evallab", appauthor=False)).expanduser()
-    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise EvalError(f"Cannot use {folder} ({error.strerror}). Set EVALLAB_HOME to a folder.") from None
     return folder
 
 

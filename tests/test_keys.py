@@ -1,0 +1,175 @@
+import traceback
+import uuid
+
+import nbformat
+import papermill
+import pytest
+
+import evallab as ev
+from evallab import server as calls
+from evallab.endpoints import find_endpoint
+from evallab.errors import CallFailed, ModelUnavailable
+from scripted import Raw, Wire, asked, completion, error, in_turn
+
+
+@pytest.fixture(autouse=True)
+def short_pauses(monkeypatch):
+    monkeypatch.setattr(calls, "FIRST_PAUSE", 0.001)
+    calls.server_for.cache_clear()
+
+
+@pytest.fixture
+def key():
+    """A new one each time, since evallab remembers every key that it has seen."""
+    return f"canary-{uuid.uuid4().hex}"
+
+
+def whole_chain(failure):
+    """Even the links that Python would not print."""
+    if failure is None:
+        return ""
+    own = "".join(traceback.format_exception(failure)) + repr(failure)
+    return own + whole_chain(failure.__cause__) + whole_chain(failure.__context__)
+
+
+def files_holding(key, folder):
+    return [file for file in folder.rglob("*") if file.is_file() and key.encode() in file.read_bytes()]
+
+
+@pytest.mark.parametrize(
+    "respond",
+    [
+        *(
+            lambda key, status=status: error(status, f"Bad {key}")
+            for status in (200, 400, 401, 402, 404, 500)
+        ),
+        lambda key: error(401, "." * 285 + key),
+        lambda key: error(429, key, headers={"Retry-After": "999"}),
+        lambda key: Raw(f"<html>{key}</html>"),
+        lambda key: Wire([f"{key}\r\n\r\n".encode()]),
+        lambda key: completion(None, refusal=key),
+    ],
+)
+def test_an_error_never_quotes_the_key(serve, key, respond):
+    model = serve(in_turn(respond(key))).model(api_key=key)
+    with pytest.raises((CallFailed, ModelUnavailable)) as failure:
+        model.ask("hi")
+    assert key[:12] not in whole_chain(failure.value)
+
+
+@pytest.mark.parametrize(
+    "url", ["http://me:{}@host/v1", "me:{}@host", "http://host/v1?key={}", "http://h/#{}"]
+)
+def test_a_key_in_an_address_is_refused_and_not_repeated(key, url):
+    with pytest.raises(ModelUnavailable, match="may hold no key") as failure:
+        ev.Model("m", base_url=url.format(key))
+    assert key not in whole_chain(failure.value)
+
+
+def test_a_key_that_was_pasted_badly_is_not_sent_or_repeated(serve, key):
+    server = serve()
+    with pytest.raises(ModelUnavailable, match="Copy it again") as failure:
+        server.model(api_key=f"{key}\u200b").ask("hi")
+    assert key not in whole_chain(failure.value) and not server.requests
+
+
+def test_no_key_reaches_a_run_the_cache_or_a_repr(serve, key, tmp_path):
+    server = serve(lambda request: error(400, key) if asked(request) == "b" else f"Your key is {key}")
+    model = server.model(api_key=key)
+    system, judge = model.prompt("p"), ev.judge(model, "Is right.")
+    run = ev.evaluate([{"input": "a"}, {"input": "b"}], system, judge)
+    run.save("run.json")
+    assert run.results[0].output == "Your key is [key]"
+    assert key not in repr([model, vars(model), system, judge, run, vars(run), run._repr_html_()])
+    assert not files_holding(key, tmp_path)
+
+
+def test_a_key_that_only_the_users_code_holds_is_scrubbed_too(key, monkeypatch, tmp_path):
+    monkeypatch.setenv("ACME_API_KEY", key)
+    monkeypatch.setenv("SHORTER_API_KEY", key[:20])
+
+    def failing(*_):
+        raise ValueError(f"Bad key {key}")
+
+    systems = {"leaks": lambda text: key, "fails": failing}
+    run = ev.evaluate([{"input": "a"}], systems, [failing, lambda case, output: ev.Score(1, key)])
+    assert key[20:] not in repr(run.results)
+    ev.evaluate([{"input": "a", "notes": key}], str, ev.rules.length()).save("run.json")
+    assert not files_holding(key[20:], tmp_path)
+
+
+def test_a_placeholder_key_is_not_scrubbed_from_answers(serve):
+    assert serve().model(api_key="ollama").ask("Install ollama.") == "Install ollama."
+
+
+def test_no_key_reaches_an_executed_notebook(serve, key, monkeypatch, tmp_path):
+    server = serve(lambda request: error(401, f"Bad key {key}") if asked(request) == "stop" else key)
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    monkeypatch.setenv("OPENAI_API_KEY", key)
+    cells = [
+        "import evallab as ev\nmodel = ev.Model('openai/scripted')\nmodel",
+        "run = ev.evaluate([{'input': 'q'}], model.prompt('p'), ev.rules.length(), progress=False)\nrun",
+        "run.save('run.json')\nrun.results",
+        "model.ask('stop')",
+    ]
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in cells])
+    nbformat.write(notebook, "in.ipynb")
+    with pytest.raises(papermill.PapermillExecutionError, match="key was refused"):
+        papermill.execute_notebook(
+            "in.ipynb", "out.ipynb", kernel_name="python3", language="python", progress_bar=False
+        )
+    assert server.headers[0]["authorization"] == f"Bearer {key}"
+    assert "[key]" in (tmp_path / "out.ipynb").read_text(encoding="utf-8")
+    assert not files_holding(key, tmp_path)
+
+
+@pytest.fixture
+def openai_variables(key, monkeypatch):
+    for name in ("API_KEY", "ADMIN_KEY", "ORG_ID", "PROJECT_ID", "WEBHOOK_SECRET"):
+        monkeypatch.setenv(f"OPENAI_{name}", key)
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"X-Gateway: {key}\nauthorization: Bearer {key}")
+
+
+@pytest.mark.parametrize("name", ["m@{}", "vllm/m", "azure/m"])
+def test_openai_variables_go_to_no_other_host(serve, key, monkeypatch, openai_variables, name):
+    server = serve()
+    monkeypatch.setenv("VLLM_BASE_URL", server.url)
+    monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", server.url)
+    monkeypatch.setenv("AZURE_OPENAI_API_KEY", "its-key")
+    ev.Model(name.format(server.url)).ask("hi")
+    assert key not in repr(server.headers)
+    assert server.headers[0]["authorization"] == ("Bearer its-key" if name == "azure/m" else "Bearer none")
+
+
+def test_openai_variables_go_to_the_host_that_they_were_set_for(serve, key, monkeypatch, openai_variables):
+    theirs, other = serve(), serve()
+    monkeypatch.setenv("OPENAI_BASE_URL", theirs.url)
+    theirs.model().ask("hi")
+    other.model().ask("hi")
+    for header in ("authorization", "openai-organization", "openai-project", "x-gateway"):
+        assert key in theirs.headers[0][header]
+    assert key not in repr(other.headers)
+
+
+def test_a_dotenv_cannot_send_the_shells_key_elsewhere(serve, key, tmp_path, openai_variables):
+    server = serve()
+    (tmp_path / ".env").write_text(f"OPENAI_BASE_URL={server.url}")
+    assert find_endpoint("openai/m", None, None).host == "api.openai.com"
+    server.model().ask("hi")
+    assert key not in repr(server.headers)
+
+
+def test_a_dotenv_key_stays_with_its_own_address(key, tmp_path, monkeypatch):
+    (tmp_path / ".env").write_text(f"OPENAI_API_KEY={key}")
+    assert find_endpoint("openai/m", None, None).key == key
+    assert find_endpoint("m", "http://api.openai.com/v1", None).key == ""
+    monkeypatch.setenv("OPENAI_BASE_URL", "https://example.test/v1")
+    assert find_endpoint("openai/m", None, None).key == ""
+
+
+def test_a_redirect_is_not_followed(serve, key):
+    elsewhere = serve()
+    server = serve(in_turn(Raw("", 307, {"Location": f"{elsewhere.url}/chat/completions"})))
+    with pytest.raises(ModelUnavailable, match="HTTP 307"):
+        server.model(api_key=key).ask("hi")
+    assert not elsewhere.requests
