@@ -1,6 +1,7 @@
 """Small pieces of HTML. Everything that is not already `Html` is escaped on the way in."""
 
 import html
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -15,6 +16,11 @@ class Html(str):
 
     def _repr_html_(self) -> str:
         return str(self)
+
+    def __repr__(self) -> str:
+        """The words alone, for a terminal."""
+        lines = re.sub(r"</(p|div|td|th)>", "\n", self)
+        return re.sub(r"\n\s*\n", "\n", html.unescape(re.sub("<[^>]+>", "", lines))).strip()
 
 
 def escape(value: Any, limit: int | None = None) -> Html:

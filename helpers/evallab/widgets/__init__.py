@@ -1,0 +1,1 @@
+"""Notebook widgets. Each also shows as static HTML where there is no kernel."""

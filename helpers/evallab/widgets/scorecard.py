@@ -1,0 +1,216 @@
+"""The scorecard. Filtering happens in the kernel, and the browser gets one page at a time."""
+
+from collections import defaultdict
+from functools import cache, partial
+from typing import Any
+
+import ipywidgets as w
+import numpy as np
+
+from ..comparison import SAME, compare
+from ..markup import LINE, Html, escape, join, paragraph, table, tag
+from ..records import as_text
+from ..runs import Result, Run
+from .base import View, button, frame, row
+from .views import case_view, means_view, outcome
+
+PAGE = 8
+SHOWS = ("all cases", "failures", "unscored", "flipped")
+
+
+class Scorecard(View):
+    """Browse a run. The keywords set where the filters start; a failure is any score below 1."""
+
+    def __init__(
+        self,
+        run: Run,
+        *,
+        system: str | None = None,
+        against: str | None = None,
+        category: str | None = None,
+        scorer: str | None = None,
+        show: str = "all cases",
+        search: str = "",
+    ) -> None:
+        self.run = run
+        categories = sorted({case.category for case in run.cases} - {""})
+        self.system = _menu("System", list(run.systems), system, "all systems")
+        self.against = _menu("Against", list(run.systems), against, "no other")
+        self.category = _menu("Category", categories, category, "all categories")
+        self.scorer = _menu("Scorer", run.measures, scorer or run.measures[-1])
+        self.show = _menu("Show", list(SHOWS), show)
+        self.search = w.Text(search, description="Search", placeholder="input, output or reason")
+        self._results: dict[str, list[Result]] = defaultdict(list)
+        for result in run.results:
+            self._results[result.case.id].append(result)
+        self._scores, self._texts = cache(self._score_grid), cache(self._text_list)
+        self._summary, self._comparison = cache(self._summary_rows), cache(self._compare)
+        self._notes = join(map(paragraph, run.notes))
+        self._page = 0
+        self._matches = self._filter()
+
+    @property
+    def case_ids(self) -> list[str]:
+        """The cases that pass the filters."""
+        return [self.run.cases[position].id for position in self._matches]
+
+    def open(self, case_id: str) -> None:
+        """Show one case in full."""
+        self.widget  # noqa: B018 - builds the panes
+        shown = [result for result in self._results[case_id] if result.system in self._systems]
+        self._detail.value = case_view(self.run, shown)
+        for opener, position in zip(self._openers, self._on_page, strict=False):
+            opener.button_style = "primary" if self.run.cases[position].id == case_id else ""
+            opener.icon = "caret-right" if opener.button_style else ""
+
+    def build(self) -> Any:
+        self._means, self._count, self._heading, self._detail = (w.HTML() for _ in range(4))
+        self._openers = [
+            button("", partial(self._open_row, n), width="130px", flex="none") for n in range(PAGE)
+        ]
+        self._lines = [w.HTML(layout=w.Layout(flex="1", min_width="0")) for _ in range(PAGE)]
+        self._rows = [w.HBox(pair) for pair in zip(self._openers, self._lines, strict=True)]
+        self._heading.layout.margin = "2px 2px 2px 136px"
+        self._previous, self._next = (
+            button("Previous", partial(self._turn, -1)),
+            button("Next", partial(self._turn, 1)),
+        )
+        controls = [self.system, self.against, self.scorer, self.category, self.show, self.search]
+        for control in controls:
+            control.layout.width, control.style.description_width = "240px", "64px"
+            control.observe(lambda _: self._refresh(), "value")
+        pager = row(self._previous, self._next, self._count)
+        filters = row(*controls[:3]), row(*controls[3:])
+        self.widget = frame(self._means, *filters, self._heading, *self._rows, pager, self._detail)
+        self._refresh()
+        return self.widget
+
+    def static(self) -> str:
+        cases = [self.run.cases[position] for position in self._matches[:PAGE]]
+        lines = [[case.id, escape(case.input, 120), *self._outcomes(case.id)] for case in cases]
+        caption = (
+            f"{len(cases)} of {len(self._matches)} cases ({self.show.value}), scored on {self.scorer.value}."
+        )
+        caption += " Run this cell to filter them and open each one."
+        return join(
+            [self._top(), paragraph(caption), table(["case", "input", *self._systems], lines, "width:100%")]
+        )
+
+    def __repr__(self) -> str:
+        return repr(self.run)
+
+    @property
+    def _systems(self) -> list[str]:
+        if self.system.value is None:
+            return list(self.run.systems)
+        return list(
+            dict.fromkeys(name for name in (self.against.value, self.system.value) if name is not None)
+        )
+
+    @property
+    def _on_page(self) -> list[int]:
+        return self._matches[self._page * PAGE : (self._page + 1) * PAGE]
+
+    def _filter(self) -> list[int]:
+        grids = [self._scores(system, self.scorer.value) for system in self._systems]
+        means, failed, unscored = (np.array(part) for part in zip(*grids, strict=True))
+        keep = {
+            "all cases": np.ones(len(self.run.cases), bool),
+            "failures": failed.any(axis=0),
+            "unscored": unscored.any(axis=0),
+            "flipped": np.fmax.reduce(means) - np.fmin.reduce(means) > SAME,
+        }[self.show.value]
+        if self.category.value is not None:
+            keep &= np.array([case.category == self.category.value for case in self.run.cases])
+        if wanted := self.search.value.strip().casefold():
+            keep &= np.any([[wanted in text for text in self._texts(name)] for name in self._systems], axis=0)
+        return [int(position) for position in np.flatnonzero(keep)]
+
+    def _score_grid(self, system: str, scorer: str) -> tuple[Any, Any, Any]:
+        """For each case: its mean over trials, whether any trial failed, whether any is unscored."""
+        scores = [self.run.score_of(r, scorer) for case in self.run.cases for r in self._of(case.id, system)]
+        shape = len(self.run.cases), -1
+        values = np.array([score.value for score in scores], float).reshape(shape)
+        unscored = np.isnan(values) & np.array([score.applies for score in scores]).reshape(shape)
+        with np.errstate(invalid="ignore"):
+            means = np.nansum(values, axis=1) / (~np.isnan(values)).sum(axis=1)
+        return means, ((values < 1) | unscored).any(axis=1), unscored.any(axis=1)
+
+    def _text_list(self, system: str) -> list[str]:
+        def words(result: Result) -> str:
+            return "\n".join([result.output or "", *(score.reason for score in result.scores.values())])
+
+        return [
+            "\n".join([case.id, as_text(case.input), *map(words, self._of(case.id, system))]).casefold()
+            for case in self.run.cases
+        ]
+
+    def _of(self, case_id: str, system: str) -> list[Result]:
+        return [result for result in self._results[case_id] if result.system == system]
+
+    def _summary_rows(self, category: str | None) -> list[dict[str, Any]]:
+        return self.run.summary_rows(r for r in self.run.results if category in (None, r.case.category))
+
+    def _compare(self, baseline: str, system: str, scorer: str) -> Html:
+        return Html(compare(self.run, baseline, system, scorer=scorer)._repr_html_())
+
+    def _top(self) -> Html:
+        category = self.category.value
+        parts = [paragraph(tag("b", f"Category: {category}"))] if category is not None else []
+        parts.append(means_view(self._summary(category), self._systems))
+        if self.system.value is not None and len(self._systems) == 2 and category is None:
+            parts.append(self._comparison(*self._systems, self.scorer.value))
+        return join([*parts, self._notes])
+
+    def _outcomes(self, case_id: str) -> list[str]:
+        return [
+            ", ".join(
+                outcome(self.run.score_of(result, self.scorer.value)) for result in self._of(case_id, system)
+            )
+            for system in self._systems
+        ]
+
+    def _refresh(self) -> None:
+        self._matches, self._page = self._filter(), 0
+        self.against.disabled = self.system.value is None
+        self._means.value = self._top()
+        self._heading.value = tag("b", _line("input", self._systems))
+        self._turn(0)
+
+    def _turn(self, step: int) -> None:
+        total = len(self._matches)
+        self._page = max(0, min(self._page + step, (total - 1) // PAGE))
+        cases = [self.run.cases[position] for position in self._on_page]
+        for number, line in enumerate(self._rows):
+            line.layout.display = "flex" if number < len(cases) else "none"
+        for case, opener, line in zip(cases, self._openers, self._lines, strict=False):
+            opener.description, line.value = case.id[:40], _line(case.input, self._outcomes(case.id))
+        first = self._page * PAGE
+        self._previous.disabled, self._next.disabled = not first, first + PAGE >= total
+        if cases:
+            self._count.value = (
+                f"Cases {first + 1} to {first + len(cases)} of {total:,}. Press an id to open it."
+            )
+            self.open(cases[0].id)
+        else:
+            needs_two = self.show.value == "flipped" and len(self._systems) < 2
+            self._count.value = "A flip needs two systems." if needs_two else "No case passes these filters."
+            self._detail.value = ""
+
+    def _open_row(self, number: int) -> None:
+        if number < len(self._on_page):
+            self.open(self.run.cases[self._on_page[number]].id)
+
+
+def _menu(label: str, options: list[str], chosen: str | None, everything: str = "") -> Any:
+    if chosen is not None and chosen not in options:
+        raise ValueError(f"{label.lower()} must be one of {', '.join(options)}, not {chosen!r}")
+    entries = [(everything, None)] * bool(everything) + [(option, option) for option in options]
+    return w.Dropdown(description=label, options=entries, index=[value for _, value in entries].index(chosen))
+
+
+def _line(text: Any, cells: list[str]) -> Html:
+    clipped = "overflow:hidden;text-overflow:ellipsis;white-space:nowrap;padding-right:10px;"
+    columns = [tag("span", escape(cell, 100), style=clipped + "flex:0 0 105px") for cell in cells]
+    first = tag("span", escape(text, 160), style=clipped + "flex:1;width:0")
+    return tag("div", first, *columns, style=f"display:flex;border-bottom:{LINE}")

@@ -1,0 +1,101 @@
+"""The HTML for a run's means and for one case."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ..markup import Html, block, escape, join, paragraph, table, tag
+from ..records import Case, Score
+from ..runs import COMBINED, Result, Run, show_mean
+
+LONGEST_TEXT = 8000  # characters of one input or output; `run.df` has the rest
+BAR_PIXELS = 120
+
+
+def show(case: Case, answers: Run | Mapping[str, str]) -> Html:
+    """One case with its answers side by side. From a run, the scores and reasons come too."""
+    if isinstance(answers, Run):
+        return case_view(answers, [result for result in answers.results if result.case.id == case.id])
+    return join([_question(case), _columns(list(answers), [[block(text) for text in answers.values()]])])
+
+
+def case_view(run: Run, results: Sequence[Result]) -> Html:
+    if not results:
+        return paragraph("This case is not in the run.")
+    case, views = results[0].case, []
+    for trial in sorted({result.trial for result in results}):
+        shown = [result for result in results if result.trial == trial]
+        rows = [[_output(result) for result in shown]]
+        rows += [[_reason(name, run.score_of(result, name)) for result in shown] for name in run.measures]
+        suffix = f", trial {trial}" * (run.settings["trials"] > 1)
+        views.append(_columns([result.system + suffix for result in shown], rows))
+    expected = [paragraph(tag("b", "Expected: "), _clip(case.expected))] if case.expected is not None else []
+    return join([_question(case), *expected, *views])
+
+
+def means_view(rows: Sequence[dict[str, Any]], systems: Sequence[str]) -> Html:
+    """Scorers down the side, systems across the top."""
+    cells = {(row["scorer"], row["system"]): _mean(row) for row in rows}
+    scorers = dict.fromkeys(row["scorer"] for row in rows)
+    body = [
+        [tag("b", name) if name == COMBINED else name, *(cells[name, s] for s in systems)] for name in scorers
+    ]
+    return table(["mean [95% interval]", *systems], body, "width:100%")
+
+
+def outcome(score: Score) -> str:
+    """A word as well as a number, so that nothing rests on colour."""
+    if score.value is None or score.mark is not None:
+        return score.shown
+    return "✓ pass" if score.value == 1 else "✗ fail" if score.value == 0 else f"◐ {score.shown}"
+
+
+def _question(case: Case) -> Html:
+    label = " · ".join(part for part in (case.id, case.category) if part)
+    return tag("div", paragraph(tag("b", label)), block(case.input, LONGEST_TEXT))
+
+
+def _columns(headings: Sequence[str], rows: Sequence[Sequence[Any]]) -> Html:
+    return table(headings, rows, "width:100%;table-layout:fixed")
+
+
+def _output(result: Result) -> Html:
+    return (
+        block(result.output, LONGEST_TEXT)
+        if result.output is not None
+        else tag("i", "No answer: ", _clip(result.error))
+    )
+
+
+def _reason(name: str, score: Score) -> Html:
+    return join([tag("b", f"{name}: {outcome(score)}"), " ", _clip(score.reason)])
+
+
+def _clip(text: Any) -> Html:
+    return escape(text, 1000)
+
+
+def _mean(row: dict[str, Any]) -> Html:
+    counts = f"{row['scored']} scored, {row['unscored']} unscored"
+    counts += f", {row['not_applicable']} not applicable" * bool(row["not_applicable"])
+    return join(
+        [_bar(row) if row["scored"] else "", show_mean(row), tag("div", counts, style="font-size:85%")]
+    )
+
+
+def _bar(row: dict[str, Any]) -> Html:
+    """The scale from 0 to 1, with the interval as a band and the mean as a tick."""
+    low, mean, high = (round(row[name] * BAR_PIXELS) for name in ("low", "mean", "high"))
+    track, band = "rgba(128, 128, 128, 0.25)", "#56B4E9"
+    parts = [
+        (low, 8, track),
+        (mean - low, 8, band),
+        (3, 14, "#0072B2"),
+        (high - mean, 8, band),
+        (BAR_PIXELS - high, 8, track),
+    ]
+    box = "display:inline-block;vertical-align:middle;width:{}px;height:{}px;background-color:{}"
+    return tag(
+        "span",
+        *(tag("span", style=box.format(*part)) for part in parts),
+        style="margin-right:8px;white-space:nowrap",
+    )

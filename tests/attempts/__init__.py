@@ -1,0 +1,1 @@
+"""For each lab: WRONG attempts, each with words that its feedback must hold, and other RIGHT ones."""
