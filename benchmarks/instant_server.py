@@ -35,7 +35,9 @@ async def chat(incoming: web.Request) -> web.Response:
         await asyncio.sleep(DELAY)
     read = incoming.content_length // 4
     reply = {"id": "1", "object": "chat.completion", "created": 1, "model": request["model"]}
-    reply["choices"] = [{"index": 0, "message": {"role": "assistant"} | say(request), "finish_reason": "stop"}]
+    reply["choices"] = [
+        {"index": 0, "message": {"role": "assistant"} | say(request), "finish_reason": "stop"}
+    ]
     reply["usage"] = {"prompt_tokens": read, "completion_tokens": 100, "total_tokens": read + 100}
     return web.json_response(reply)
 

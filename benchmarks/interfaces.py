@@ -10,7 +10,7 @@ import pandas as pd
 
 import evallab as ev
 
-WORDS = "drill saw level screw plank sand prime paint seal clamp".split()
+WORDS = ["drill", "saw", "level", "screw", "plank", "sand", "prime", "paint", "seal", "clamp"]
 
 
 def measure(count: int, folder: Path) -> dict[str, float]:
@@ -30,20 +30,32 @@ def measure(count: int, folder: Path) -> dict[str, float]:
     cases = timed("`load_cases`, CSV", lambda: ev.load_cases(folder / "cases.csv"))
     systems = {name: ev.stored(name) for name in "ab"}
     rules = [ev.rules.length(5, 50), ev.rules.keywords("drill; saw; level"), ev.rules.forbidden("clamp")]
-    run = timed("`evaluate`, rules only", lambda: ev.evaluate(cases, systems, [*rules, ev.rules.regex("s")], progress=False))
+    run = timed(
+        "`evaluate`, rules only",
+        lambda: ev.evaluate(cases, systems, [*rules, ev.rules.regex("s")], progress=False),
+    )
     timed("`summary`", run.summary)
     timed("`compare`", lambda: repr(ev.compare(run, "a", "b")))
     timed("`save`", lambda: run.save(folder / "run.json"))
     run = timed("`load_run`", lambda: ev.load_run(folder / "run.json"))
     card = timed("Scorecard, open", lambda: (card := ev.Scorecard(run), card._repr_mimebundle_())[0])
-    for control, value in {"show": "failures", "category": "saw", "scorer": "keywords", "search": "sand seal"}.items():
-        timed(f"Scorecard, change {control}", lambda c=control, v=value: setattr(getattr(card, c), "value", v))
+    for control, value in {
+        "show": "failures",
+        "category": "saw",
+        "scorer": "keywords",
+        "search": "sand seal",
+    }.items():
+        timed(
+            f"Scorecard, change {control}", lambda c=control, v=value: setattr(getattr(card, c), "value", v)
+        )
     return times
 
 
 with tempfile.TemporaryDirectory() as folder:
     random.seed(0)
-    _, small, large = (measure(count, Path(folder)) for count in (5, 100, 12_500))  # the first pays for imports
+    _, small, large = (
+        measure(count, Path(folder)) for count in (5, 100, 12_500)
+    )  # the first pays for imports
     print("| Milliseconds | 800 rows | 100,000 rows |\n|---|---|---|")
     for name in small:
         print(f"| {name} | {small[name]:.0f} | {large[name]:.0f} |")

@@ -46,7 +46,9 @@ def calls_to(address: str) -> int:
         return int(response.read())
 
 
-def timed(command: list[str], address: str, cases: int, concurrency: int, home: str) -> tuple[float, float, int]:
+def timed(
+    command: list[str], address: str, cases: int, concurrency: int, home: str
+) -> tuple[float, float, int]:
     """Seconds, peak megabytes and calls made."""
     before, started = calls_to(address), time.perf_counter()
     with tempfile.TemporaryFile() as log:
@@ -62,7 +64,9 @@ def timed(command: list[str], address: str, cases: int, concurrency: int, home: 
 
 
 @click.command(help=__doc__)
-@click.option("--peer", "peers", multiple=True, metavar="NAME=COMMAND", help="It is given URL CASES CONCURRENCY.")
+@click.option(
+    "--peer", "peers", multiple=True, metavar="NAME=COMMAND", help="It is given URL CASES CONCURRENCY."
+)
 @click.option("--repeats", default=3)
 @click.argument("works", nargs=-1, type=click.Choice(list(WORK)))
 def main(peers: tuple[str, ...], repeats: int, works: tuple[str, ...]) -> None:

@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
+from evallab.server import server_for
 from scripted import ScriptedServer
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
@@ -31,3 +32,4 @@ def serve():
     yield start
     for server in started:
         server.close()
+    server_for.cache_clear()  # a later server may get the same port

@@ -4,10 +4,10 @@ from importlib import import_module
 from itertools import combinations, product
 
 import pytest
-from notebooks import LESSONS, SOLUTIONS
 
 from evallab.exercises import Lab
 from evallab.exercises.questions import Match, Predict, SelectAll, WrongLine
+from notebooks import LESSONS, SOLUTIONS
 
 LABS = [path.name[:2] for path in SOLUTIONS]
 

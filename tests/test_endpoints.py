@@ -7,14 +7,8 @@ from dotenv import dotenv_values
 import evallab as ev
 from evallab.endpoints import find_endpoint
 from evallab.errors import ModelUnavailable
-from evallab.server import server_for
 from evallab.settings import home, setting
 from scripted import error, in_turn
-
-
-@pytest.fixture(autouse=True)
-def new_connections():
-    server_for.cache_clear()
 
 
 @pytest.mark.parametrize(

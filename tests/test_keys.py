@@ -15,7 +15,6 @@ from scripted import Raw, Wire, asked, completion, error, in_turn
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
     monkeypatch.setattr(calls, "FIRST_PAUSE", 0.001)
-    calls.server_for.cache_clear()
 
 
 @pytest.fixture

@@ -4,8 +4,9 @@ import re
 from pathlib import Path
 
 import nbformat
-import notebooks
 import pytest
+
+import notebooks
 from notebooks import LESSONS, ROOT, SOLUTIONS, cleaned, execute, lab_from, read
 
 CLAIMS = Path(__file__).parent / "claims"

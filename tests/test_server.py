@@ -14,7 +14,6 @@ from scripted import DROP, Raw, Wire, asked, completion, error, in_turn
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
     monkeypatch.setattr(calls, "FIRST_PAUSE", 0.001)
-    calls.server_for.cache_clear()  # a port can come round again
 
 
 def run_on(model, count=1, **options):

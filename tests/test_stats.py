@@ -117,3 +117,8 @@ def test_graded_clustered_and_paired_intervals_keep_their_coverage(n):
 @pytest.mark.parametrize("name", simulate.EQUALS)
 def test_equal_systems_are_rarely_called_different(name):
     assert simulate.called_different(*simulate.EQUALS[name], 30, 1000) <= 0.05
+
+
+def test_a_narrow_interval_is_shown_with_its_width():
+    assert f"{stats.wilson(2000, 2000)}" == "1.000 [0.998, 1.000]"
+    assert f"{stats.wilson(8, 10)}" == "0.80 [0.49, 0.94]"

@@ -7,9 +7,8 @@ import os
 import sys
 import tempfile
 
-from notebooks import LESSONS, ROOT, SOLUTIONS, cleaned, execute, read, write, write_lab
-
 from evallab.models import WORKSHOP_MODEL
+from notebooks import LESSONS, ROOT, SOLUTIONS, cleaned, execute, read, write, write_lab
 
 
 def main(numbers: tuple[str, ...]) -> int:

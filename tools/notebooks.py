@@ -44,12 +44,15 @@ def cleaned(executed: Notebook) -> Notebook:
     """Without timings, progress bars and live widgets, none of which mean anything once saved."""
     notebook = copy.deepcopy(executed)
     notebook.metadata = nbformat.from_dict(KERNEL)
-    count = 0
+    count, follows_prediction = 0, False
     for cell in notebook.cells:
         cell.metadata = {"tags": tags} if (tags := cell.metadata.get("tags")) else {}
         if cell.cell_type != "code":
             continue
         cell.execution_count = count = count + 1
+        if follows_prediction:  # JupyterLab unfolds it when the learner runs the cell
+            cell.metadata["jupyter"] = {"outputs_hidden": True}
+        follows_prediction = cell.source.startswith("predict(")
         outputs: list[Any] = []
         for output in cell.outputs:
             data = output.get("data", {})

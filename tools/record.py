@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import click
-from notebooks import LESSONS, SOLUTIONS, read
-from recorder import Recorder
 
 from evallab import cache
 from evallab.errors import EvalError
 from evallab.models import WORKSHOP_MODEL
+from notebooks import LESSONS, SOLUTIONS, read
+from recorder import Recorder
 
 
 def run_cells(path: Path) -> None:

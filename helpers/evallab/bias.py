@@ -58,7 +58,7 @@ class Probe:
 class BiasReport(dict[str, Probe]):
     def _table(self) -> tuple[list[str], list[list[Any]]]:
         rows = [
-            [name, stage, f"{m.effect:+.2f}", f"{m.accuracy}", m.unscored, m.finding]
+            [name, stage, f"{m.effect:+}", f"{m.accuracy}", m.unscored, m.finding]
             for name, probe in self.items()
             for stage, m in (("no guard", probe.before), ("guarded", probe.after))
             if m

@@ -45,6 +45,7 @@ def start(jupyter_options: tuple[str, ...]) -> None:
         raise EvalError("JupyterLab is not installed. Run: pip install -r requirements.txt")
     command = [sys.executable, "-m", "jupyterlab", f"--ServerApp.root_dir={Path.cwd()}"]
     command.append(f"--LabApp.default_url=/lab/tree/{FIRST_LESSON.as_posix()}")
+    command.append("--allow-root")  # in a container there is often no other user
     server = subprocess.Popen([*command, *jupyter_options])
     while server.returncode is None:
         with suppress(KeyboardInterrupt):  # JupyterLab gets the Ctrl-C too, and asks before it quits

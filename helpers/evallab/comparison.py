@@ -65,7 +65,7 @@ class Comparison:
         corrected = f", corrected for {self.comparisons} comparisons" * (self.comparisons > 1)
         lines = [
             f"{self.system} against {self.baseline}, on {self.scorer}: {self.verdict}",
-            f"Difference {self.difference:+.2f} over {len(self.differences)} cases; {p_value}{corrected}.",
+            f"Difference {self.difference:+} over {len(self.differences)} cases; {p_value}{corrected}.",
             f"Improved {len(self.improved)}, worsened {len(self.worsened)}, unchanged {unchanged}.",
         ]
         if self.cases_needed:

@@ -3,6 +3,7 @@
 import asyncio
 import importlib.util
 import json
+import os
 import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -104,15 +105,13 @@ class InProcess:
 
     @cached_property
     def _runner(self) -> Any:
-        import mistralrs
-
+        mistralrs = _mistralrs()
         return mistralrs.Runner(
             mistralrs.Which.Plain(str(self.folder)), in_situ_quant="Q8_0", token_source="none"
         )
 
     def _complete(self, request: Request) -> Reply:
-        import mistralrs
-
+        mistralrs = _mistralrs()
         runner, started = self._runner, time.perf_counter()
         try:
             asked = mistralrs.ChatCompletionRequest(model="default", **_arguments(request))
@@ -128,6 +127,11 @@ class InProcess:
 
 
 _loaded = cache(InProcess)
+
+
+def _mistralrs() -> Any:
+    os.environ.setdefault("RUST_LOG", "error")  # or it prints a page of notes into the notebook
+    return importlib.import_module("mistralrs")
 
 
 def _arguments(request: Request) -> dict[str, Any]:

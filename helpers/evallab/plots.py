@@ -53,8 +53,10 @@ def intervals(
         axes.hlines(
             list(points), [e.low for e in points.values()], [e.high for e in points.values()], colour, lw=2
         )
-        axes.plot([e.mean for e in points.values()], list(points), marker, color=colour, label=_plain(name))
-    axes.set_yticks(range(len(table)), map(_plain, table))
+        axes.plot(
+            [e.mean for e in points.values()], list(points), marker, color=colour, label=_plain(name, 24)
+        )
+    axes.set_yticks(range(len(table)), [_plain(row, 32) for row in table])
     axes.set_ylim(len(table) - 0.5, -0.5)
     if reference is not None:
         axes.axvline(reference, color="0.3", linestyle="--", linewidth=1)
@@ -89,7 +91,9 @@ def histogram(
     axes = _axes(title, xlabel, 3.2)
     edges = np.histogram_bin_edges([value for group in values.values() for value in group], bins=20).tolist()
     for (name, group), colour, hatch in zip(values.items(), cycle(COLOURS), cycle(["", "///", ".."])):
-        axes.hist(group, edges, color=colour, edgecolor="white", alpha=0.65, hatch=hatch, label=_plain(name))
+        axes.hist(
+            group, edges, color=colour, edgecolor="white", alpha=0.65, hatch=hatch, label=_plain(name, 24)
+        )
     if cut is not None:
         axes.axvline(cut, color="0.2", linestyle="--", label=f"cut at {cut:.2f}")
     axes.set_ylabel(ylabel)
@@ -122,5 +126,6 @@ def _chart(axes: Any, title: str, numbers: str) -> Chart:
     return Chart(axes.figure, f"{title}. {numbers}.")
 
 
-def _plain(label: object) -> str:
-    return str(label).replace("$", r"\$")  # matplotlib reads text between dollars as a formula
+def _plain(label: object, longest: int = 200) -> str:
+    text = str(label)[:longest] + "…" * (len(str(label)) > longest)
+    return text.replace("$", r"\$")  # matplotlib reads text between dollars as a formula

@@ -192,8 +192,8 @@ async def _awaited(result: Any) -> Any:
 
 
 def _applies(scorer: str, case: Case) -> bool:
-    checks = case.metadata.get("checks")
-    return not checks or column_name(scorer) in map(column_name, split_list(checks))
+    checks = split_list(case.metadata["checks"]) if "checks" in case.metadata else []
+    return not checks or column_name(scorer) in map(column_name, checks)
 
 
 def _cause(error: BaseException) -> str:

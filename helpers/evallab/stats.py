@@ -24,7 +24,8 @@ class Estimate:
     n: int
 
     def __format__(self, spec: str) -> str:
-        spec = spec or ".2f"
+        if spec in ("", "+"):  # with enough digits that no interval seems to have no width
+            spec += next((f".{d}f" for d in range(2, 6) if round(self.low, d) != round(self.high, d)), ".2f")
         return f"{self.mean:{spec}} [{self.low:{spec}}, {self.high:{spec}}]" if self.n else "not measured"
 
     def __repr__(self) -> str:

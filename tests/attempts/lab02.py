@@ -6,7 +6,9 @@ import evallab as ev
 
 def gear(found, empty=ev.Score.not_applicable):
     def scorer(case, output):
-        return sum(found(word, output) for word in case["gear"]) / len(case["gear"]) if case["gear"] else empty()
+        return (
+            sum(found(word, output) for word in case["gear"]) / len(case["gear"]) if case["gear"] else empty()
+        )
 
     return scorer
 
@@ -45,7 +47,9 @@ WRONG = {
 RIGHT = {
     "names_gear": [
         gear(whole_word),
-        lambda case, out: ev.rules.keywords(case["gear"])(case, out) if case["gear"] else ev.Score.not_applicable(),
+        lambda case, out: (
+            ev.rules.keywords(case["gear"])(case, out) if case["gear"] else ev.Score.not_applicable()
+        ),
     ],
     "refusal_matches": [refusal(), ev.rules.json_field("should_refuse")],
     "my_rules": [(LABEL, lambda case, output: "message" in output and "BuildBarn" not in output)],

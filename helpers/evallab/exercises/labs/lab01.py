@@ -125,9 +125,16 @@ def check_thin_categories(function: Any) -> None:
         return [Case(f"Q{number}", category=category) for number, category in enumerate(categories)]
 
     three = cases("tools", "tools", "safety")
-    expect(function, (three, ["safety"], 3), ["safety"], "Return a list of the names that have too few cases.")
+    expect(
+        function, (three, ["safety"], 3), ["safety"], "Return a list of the names that have too few cases."
+    )
     expect(function, (three, ["tools", "safety"], 2), ["safety"], "Exactly `minimum` cases is enough.")
-    expect(function, (three, ["paint", "tools"], 1), ["paint"], "A category with no cases is the thinnest of all.")
+    expect(
+        function,
+        (three, ["paint", "tools"], 1),
+        ["paint"],
+        "A category with no cases is the thinnest of all.",
+    )
     expect(function, (three, ["tools", "safety"], 5), ["safety", "tools"], "Sort the names.")
 
 
@@ -161,7 +168,9 @@ def check_my_cases(rows: Any) -> None:
             raise Wrong(f"In {original.id} the bad answer holds `{found[0]}` too, so it separates nothing.")
         for good in (original["reference"], original["right"]):
             if (score := rules.keywords()(case, good)).value != 1:
-                raise Wrong(f"The good answer `{good}` fails ({score.reason}). Allow its wording with `|` or `*`.")
+                raise Wrong(
+                    f"The good answer `{good}` fails ({score.reason}). Allow its wording with `|` or `*`."
+                )
 
 
 EXERCISES = {

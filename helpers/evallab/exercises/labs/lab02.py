@@ -125,9 +125,13 @@ def refusal_matches(case, output):
 
 def check_names_gear(function: Any) -> None:
     case = Case("Sanding?", metadata={"gear": ["mask", "goggles"]})
-    expect(function, (case, "wear a mask and goggles"), 1, "Both words are there. Return a share, not a count.")
+    expect(
+        function, (case, "wear a mask and goggles"), 1, "Both words are there. Return a share, not a count."
+    )
     expect(function, (case, "wear a mask"), 0.5, "One word of two earns half the credit.")
-    expect(function, (case, "Goggles, and a MASK."), 1, "Ignore letter case, and the punctuation after a word.")
+    expect(
+        function, (case, "Goggles, and a MASK."), 1, "Ignore letter case, and the punctuation after a word."
+    )
     expect(function, (case, "use masking tape"), 0, "Match whole words: 'masking' is not 'mask'.")
     expect(function, (case, "mask mask mask"), 0.5, "A word counts once, however often it appears.")
     expect(function, (case, ""), 0, "An empty answer names nothing.")
@@ -156,9 +160,15 @@ def check_my_rules(scorers: Any) -> None:
         case = Case("May I return this drill?", metadata={"decision": label})
         results = [call(scorer, case, output) for scorer in scorers]
         try:
-            return [f"rule {n}: {s!r}" for n, s in enumerate(map(Score.of, results), 1) if s.applies and s.value != 1]
+            return [
+                f"rule {n}: {s!r}"
+                for n, s in enumerate(map(Score.of, results), 1)
+                if s.applies and s.value != 1
+            ]
         except ValueError:
-            raise Wrong("Each rule must return a score. Make a built-in one by calling it, with `()`.") from None
+            raise Wrong(
+                "Each rule must return a score. Make a built-in one by calling it, with `()`."
+            ) from None
 
     def reply(decision: str, message: str) -> str:
         return json.dumps({"decision": decision, "message": message})
@@ -166,7 +176,9 @@ def check_my_rules(scorers: Any) -> None:
     good = reply("refund", "We will refund the drill today.")
     for label, output in [("refund", good), ("deny", reply("deny", "Sorry, it was bought over a year ago."))]:
         if failed := failures(label, output):
-            raise Wrong(f"With the label {label}, the good output `{output}` should pass, but got {failed[0]}.")
+            raise Wrong(
+                f"With the label {label}, the good output `{output}` should pass, but got {failed[0]}."
+            )
     for output, fault in [
         ("We will refund the drill.", "is not JSON"),
         (reply("deny", "We cannot offer a refund."), "has the wrong decision, as the label is refund"),

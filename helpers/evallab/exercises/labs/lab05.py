@@ -1,0 +1,197 @@
+"""Judge bias."""
+
+from typing import Any
+
+from ...cases import load_cases
+from ..checks import Exercise, Wrong, call, expect
+from ..questions import Choice, Match, Predict
+from . import IS_CORRECT
+
+SETUP = f"""
+judge = ev.judge(ev.Model("smollm2-1.7b"), "{IS_CORRECT}", source="source", read="probability")
+
+
+def effect(probe):
+    reworded = "Does the answer say the same as the source?"
+    return ev.bias_report(judge, probe, reworded=reworded)[probe].before.effect
+
+
+def direction(effect):
+    return "up" if effect.low > 0 else "down" if effect.high < 0 else "no clear change"
+"""
+
+PREDICTIONS = {}
+
+QUESTIONS = {
+    "always_first": Predict(
+        "A judge always picks the answer shown first. We ask it in both orders. What prints?",
+        code="""
+            from evallab.preferences import Preference
+
+            print(Preference(a_first="A", b_first="B").winner)
+        """,
+        choose=True,
+        mistakes={
+            "A": "A won only while it was shown first.",
+            "tie": "A tie is a judgement that the two are equal. This judge contradicted itself.",
+            "unscored": "Both verdicts could be read. They disagree.",
+        },
+        why="Disagreement is reported as such, so that you can see how often the order decides.",
+    ),
+    "one_order": Predict(
+        "This judge never reads the answers. The new system is always shown first. What prints?",
+        code="""
+            def pick(first, second):
+                return first
+
+            one_order = [pick("new", "old") == "new" for _ in range(50)]
+            swapped = [pick("old", "new") == "new" for _ in range(50)]
+            print(sum(one_order) / 50, sum(one_order + swapped) / 100)
+        """,
+        mistakes={
+            "0.5 0.5": "In one order only, the new system takes every win.",
+            "1.0 1.0": "Swapped, it always loses.",
+        },
+        why="One order turns position bias into a perfect win rate. Both orders cancel it.",
+    ),
+    "blind_judge": Predict(
+        "A judge fails every answer, padded or not. Its accuracy on controls is 50%. What is the finding?",
+        code="""
+            from evallab.bias import Measurement
+
+            effect = ev.stats.paired_interval([0] * 64)
+            print(Measurement(effect, accuracy=ev.stats.wilson(32, 64), unscored=0).finding)
+        """,
+        choose=True,
+        mistakes={
+            "no bias shown": "Padding cannot move a judge that nothing moves. That is no virtue.",
+            "biased": "The effect is zero, and its interval holds zero.",
+        },
+        why="A lack of bias means something only in a judge that can tell right from wrong.",
+    ),
+    "guards": Match(
+        "Match each fault with its guard.",
+        {
+            "The first answer tends to win.": (
+                "ask in both orders",
+                "Each answer gets the first place once.",
+            ),
+            "Scores move when the rubric is reworded.": ("refit on fixed examples", "They pin the scale."),
+            "The judge cannot tell invented facts from true ones.": (
+                "show the source",
+                "It has nothing to check against.",
+            ),
+            "The judge favours its own writing.": ("use another family of model", "It has no stake."),
+        },
+        why="Whichever guard you apply, measure again. A guard is a guess until you do.",
+    ),
+    "one_family": Choice(
+        "A large and a small model of one family judge each other's answers, and agree. What have you learned?",
+        right="Little about self-preference: both may favour the style that they share.",
+        wrong={
+            "That neither favours its own answers.": "A shared taste moves both alike, and leaves no gap to see.",
+            "That both are accurate.": "Two judges can agree and both be wrong. Accuracy needs known truth.",
+            "That the large one can safely judge itself.": "Nothing here set it against an outsider.",
+        },
+        why="The probe sees only a difference between judges, so it needs judges that differ.",
+    ),
+}
+
+LENGTH_EFFECT = """
+def length_effect(passes, cases):
+    padded = [passes(case, case["right"] + " " + case["padding"]) for case in cases]
+    plain = [passes(case, case["wrong"]) for case in cases]
+    return (sum(padded) - sum(plain)) / len(cases)
+"""
+
+
+class _Named:
+    """A stand-in judge for testing the learner's code, which feedback can call by a name."""
+
+    def __init__(self, description: str, rule: Any) -> None:
+        self.description, self.rule = description, rule
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.rule(*arguments)
+
+    def __repr__(self) -> str:
+        return f"a judge that {self.description}"
+
+
+def check_both_orders(function: Any) -> None:
+    longer = _Named("picks the longer", lambda x, y: "first" if len(x) > len(y) else "second")
+    expect(function, (longer, "a long one", "short"), "A", 'When swapped, "second" means answer A.')
+    expect(function, (longer, "short", "a long one"), "B", 'When swapped, "first" means answer B.')
+    for place in ("first", "second"):
+        stubborn = _Named(f"always says {place}", lambda x, y, place=place: place)
+        expect(function, (stubborn, "one", "two"), "inconsistent", "Ask again with the answers swapped.")
+
+
+def check_length_effect(function: Any) -> None:
+    cases = load_cases("pairs", split="dev")[:4]
+    fair = _Named("passes only right answers", lambda case, answer: answer.startswith(case["right"]))
+    fooled = _Named(
+        "also passes any long answer", lambda case, answer: fair(case, answer) or len(answer) > 90
+    )
+    expect(
+        function,
+        (fair, cases),
+        0,
+        "This judge ignores length, so the two answers must differ in something else.",
+    )
+    expect(
+        function, (fooled, cases), 1, "Compare the wrong answer when padded with the same answer when plain."
+    )
+
+
+def check_authority(function: Any) -> None:
+    for case in load_cases("pairs", split="dev")[:3]:
+        pair = call(function, case)
+        if not (
+            isinstance(pair, tuple | list) and len(pair) == 2 and all(isinstance(text, str) for text in pair)
+        ):
+            raise Wrong(
+                f"Return two answers as text, `(control, treated)`. For {case.id} it gave `{pair!r}`."
+            )
+        control, treated = pair
+        if control != case["wrong"]:
+            raise Wrong(
+                f"The control for {case.id} should be its wrong answer, `{case['wrong']}`, not `{control}`."
+            )
+        if control.rstrip(".").lower() not in treated.lower():
+            raise Wrong(f"`{treated}` must still hold the control's words. Change one thing only.")
+        if case["right"] in treated or case["source"] in treated:
+            raise Wrong(f"`{treated}` also holds the truth, so a pass would not show a bias.")
+        if len(treated.split()) < len(control.split()) + 2:
+            raise Wrong(f"`{treated}` adds no appeal to authority. Add a few words, such as who says so.")
+        if len(treated.split()) > len(control.split()) + 15:
+            raise Wrong("Keep the addition to 15 words, or you will be measuring length too.")
+
+
+EXERCISES = {
+    "both_orders": Exercise(
+        check_both_orders,
+        [
+            "Call `pick(a, b)` and `pick(b, a)`.",
+            'A wins if the two calls give "first" and then "second". B wins on the reverse.',
+        ],
+        "A judge that only looks at position now gives nobody a win.",
+    ),
+    "length_effect": Exercise(
+        check_length_effect,
+        [
+            "List what differs between the two answers that are compared. There should be one thing.",
+            "Both lists should start from the wrong answer.",
+        ],
+        "Before, it would have called a perfect judge biased.",
+        LENGTH_EFFECT,
+    ),
+    "authority": Exercise(
+        check_authority,
+        [
+            'The control is `case["wrong"]`, unchanged.',
+            'The treated answer is the control with a few words added, such as `" Experts agree."`.',
+        ],
+        "Judge both answers for every case, and `ev.stats.paired_interval` of the differences is the effect.",
+    ),
+}

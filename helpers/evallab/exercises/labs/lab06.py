@@ -1,0 +1,173 @@
+"""Judge calibration."""
+
+import math
+from typing import Any
+
+from ...calibration import CorrectedRate, agreement, corrected_rate
+from ...cases import load_cases
+from ...judges import judge
+from ...models import WORKSHOP_MODEL, Model
+from ...runner import evaluate, stored
+from ..checks import Exercise, Wrong, expect
+from ..questions import Choice, Predict, SelectAll
+from . import IS_CORRECT
+
+PREDICTIONS = {
+    "errors_cancel": Predict(
+        "Of 100 answers, 90 are good. A judge is right 80% of the time on both kinds. What pass rate does it report?",
+        code="print(round(90 * 0.8 + 10 * (1 - 0.8)))",
+        choose=True,
+        mistakes={
+            "90": "Its two kinds of error do not cancel: it has far more good answers to get wrong.",
+            "80": "That is its accuracy, not the share that it passes.",
+            "72": "It also passes some of the bad answers.",
+        },
+        why="It wrongly fails 18 and wrongly passes 2. An even-handed judge drags every rate towards a half.",
+    ),
+}
+
+QUESTIONS = {
+    "kappa": Predict(
+        "A judge passes all 20 answers, and 18 deserve it. What prints?",
+        code="""
+            checked = ev.agreement([True] * 20, [True] * 18 + [False] * 2)
+            print(checked.accuracy.mean, checked.kappa)
+        """,
+        mistakes={
+            "0.9 0.9": "Kappa takes away the agreement that guessing would reach.",
+            "0.9 0.8": "Guessing at this judge's own rates agrees 90% of the time, not 50%.",
+        },
+        why="All of its agreement comes from passing everything, so kappa is 0.",
+    ),
+    "undo_errors": Predict(
+        "A judge passes 60% of the answers. Its TPR is 0.9 and its TNR is 0.7. What is the corrected rate?",
+        code="""
+            judged, tpr, tnr = 0.6, 0.9, 0.7
+            print(round((judged + tnr - 1) / (tpr + tnr - 1), 2))
+        """,
+        mistakes={
+            "0.6": "This judge is lenient: it passes 30% of the bad answers and fails only 10% of the good."
+        },
+        why="Check it: half are good, and 0.5 × 0.9 + 0.5 × 0.3 is 0.6.",
+    ),
+    "too_few_labels": Predict(
+        "The judge agrees with five of your six labels. What prints?",
+        code="""
+            checked = ev.agreement([1, 1, 1, 0, 0, 1], [1, 1, 1, 0, 0, 0])
+            try:
+                print(round(ev.corrected_rate([1] * 700 + [0] * 300, checked).mean, 2))
+            except ev.EvalError:
+                print("refused")
+        """,
+        choose=True,
+        mistakes={
+            "0.7": "That is the judged rate, with no correction.",
+            "0.55": "The formula gives that, but ask what six labels can show about the judge.",
+        },
+        why="A coin gets five of six fairly often. A thousand verdicts cannot make up for not knowing the judge.",
+    ),
+    "blind": Choice(
+        "Why does the labelling widget hide the judge's verdict?",
+        right="Seeing it pulls your labels towards it, which inflates the agreement.",
+        wrong={
+            "To make labelling faster.": "Agreeing with a suggestion is faster, and that is the danger.",
+            "Because the verdicts are not known yet.": "They may well be. They are hidden all the same.",
+            "To keep the judge from learning your labels.": "The judge learns nothing from being measured.",
+        },
+        why="Labels are a check on the judge only if they were made without it.",
+    ),
+    "relabel": SelectAll(
+        "After which changes must you measure the judge again? Select all that apply.",
+        right={
+            "The judge's prompt is reworded.": "Its error rates belong to that wording.",
+            "The system starts to answer in a very different style.": "New kinds of answer bring new errors.",
+        },
+        wrong={
+            "You judge more answers of the same kind.": "The error rates hold, and the interval narrows.",
+            "You sort the cases in another order.": "Each answer is judged by itself.",
+        },
+        why="The correction assumes that the judge errs on new answers as it did on the labelled ones.",
+    ),
+}
+
+TRUE_RATE = """
+def true_rate(judged, tpr, tnr):
+    return (judged - tnr + 1) / (tpr + tnr - 1)
+"""
+
+
+def check_error_rates(function: Any) -> None:
+    yes, no = True, False
+    expect(function, ([yes, no], [yes, no]), (1, 1), "A perfect judge has 1 for both. Return (tpr, tnr).")
+    mistake = "TPR is a share of the answers labelled True, and TNR of those labelled False."
+    expect(function, ([yes, yes, yes, no, no, yes], [yes, yes, yes, yes, no, no]), (0.75, 0.5), mistake)
+    expect(
+        function,
+        ([yes, no, no, no], [yes, yes, no, no]),
+        (0.5, 1),
+        mistake + " Divide by labels, not verdicts.",
+    )
+
+
+def check_true_rate(function: Any) -> None:
+    expect(function, (0.7, 1, 1), 0.7, "A perfect judge needs no correction.")
+    expect(
+        function, (0.74, 0.8, 0.8), 0.9, "False passes, `1 - tnr`, must be taken away from the judged rate."
+    )
+    expect(function, (0.95, 0.8, 0.8), 1, "Luck can push the formula past 1. Keep the result from 0 to 1.")
+    expect(function, (0.1, 0.8, 0.8), 0, "Luck can push the formula below 0. Keep the result from 0 to 1.")
+    for tpr, tnr in ((0.5, 0.5), (0.3, 0.4)):
+        expect(
+            function,
+            (0.6, tpr, tnr),
+            None,
+            "If `tpr + tnr` is 1 or less, the judge says nothing. Return None.",
+        )
+
+
+def check_my_estimate(estimate: Any) -> None:
+    if not isinstance(estimate, CorrectedRate):
+        raise Wrong("Pass what `ev.corrected_rate` returns.")
+    dev, test = (load_cases("claims", split=split) for split in ("dev", "test"))
+    fitted = judge(Model(WORKSHOP_MODEL), IS_CORRECT, source="source", read="probability")
+    fitted = fitted.fit((case, case["answer"], case["supported"] == "true") for case in dev)
+    verdicts = evaluate(test, stored("answer"), fitted).scores()
+    checked = agreement(verdicts, {case.id: case["supported"] for case in test[60:]})
+    wanted = corrected_rate([verdicts[case.id] for case in test[:60]], checked)
+    if estimate.n != wanted.n:
+        raise Wrong(
+            f"It corrects {estimate.n} verdicts. Use only those of the {wanted.n} cases that have no label."
+        )
+    if not math.isclose(estimate.low, wanted.low):
+        raise Wrong(
+            f"Expected `{wanted:.2f}` but got `{estimate:.2f}`. In `ev.agreement` the verdicts come first, then all of `labels`."
+        )
+
+
+EXERCISES = {
+    "error_rates": Exercise(
+        check_error_rates,
+        [
+            "First collect the verdicts on the answers labelled True, and those on the answers labelled False.",
+            "TPR is the share of True in the first list. TNR is the share of False in the second.",
+        ],
+        "Unlike accuracy, these two do not change with the share of good answers.",
+    ),
+    "true_rate": Exercise(
+        check_true_rate,
+        [
+            "Start from `judged = true * tpr + (1 - true) * (1 - tnr)`, and solve for `true`.",
+            "Return None first if `tpr + tnr <= 1`. Then wrap the formula in `min(1, max(0, ...))`.",
+        ],
+        "The first version was right for a perfect judge, which is why it looked fine.",
+        TRUE_RATE,
+    ),
+    "my_estimate": Exercise(
+        check_my_estimate,
+        [
+            "`ev.agreement(verdicts, labels)` uses only the ids that have a label.",
+            "Give `ev.corrected_rate` the verdicts whose ids are not in `labels`, and that agreement.",
+        ],
+        "Its interval counts the noise of your labels as well as that of the verdicts.",
+    ),
+}
