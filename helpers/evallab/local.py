@@ -83,11 +83,13 @@ def _copy(source: Path, target: Path) -> None:
 def engine_for(model: str) -> "InProcess":
     if not is_pulled(model):
         command = "evallab pull" + f" {model}" * (model != next(iter(MODELS)))
-        download = f"run `{command}` once ({MODELS[model][1]}), and the model will answer on this computer"
+        here = f"run `{command}` once ({MODELS[model][1]}), and the model will answer on this computer"
+        if not has_engine():
+            here = "install Ollama and run `ollama pull smollm2`, for choice 3"
         raise NotRecorded(
-            f"{model} has no recorded reply to this request. The prompt, a case or a setting is new. You can:\n"
+            f"{model} has no recorded reply to this: the prompt, a case or a setting is new. You can:\n"
             "  1. undo the change, and go on with the recordings;\n"
-            f"  2. {download if has_engine() else 'install Ollama and run `ollama pull smollm2`, for choice 3'};\n"
+            f"  2. {here};\n"
             '  3. use a server: Model("ollama/smollm2"), or any model in docs/models.md.'
         )
     if not has_engine():

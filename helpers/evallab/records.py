@@ -36,7 +36,7 @@ class Case:
 
     def get(self, column: str) -> Any:
         """The value in a column, or None if the case has no such column."""
-        return self[column] if column in self else None
+        return self[column] if column in self else None  # noqa: SIM401
 
     def to_dict(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in CASE_FIELDS} | self.metadata

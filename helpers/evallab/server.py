@@ -38,6 +38,11 @@ ID_ENDINGS = {"foundry": r"((-instruct)?-\w+-[cgn]pu)?(:\d+)?$", "llamacpp": r"(
 CAPS = ("max_completion_tokens", "max_tokens")
 # A reply is still worth having without these, so long as the run says that they were dropped.
 OPTIONAL = ("temperature", "top_p", "logprobs", "response_format")
+# The client describes this computer in these headers, and handling them is a tenth of each call.
+TELEMETRY = [
+    f"X-Stainless-{name}"
+    for name in "Lang Package-Version OS Arch Runtime Runtime-Version Async Retry-Count Read-Timeout".split()
+]
 
 
 class Server:
@@ -90,6 +95,7 @@ class Server:
                 self._client = await self._new_client()
             elif self.endpoint.url == FOUNDRY and not self._model_id:
                 self._client.base_url = await asyncio.to_thread(foundry_url)
+            self._chat_url = f"{self._client.base_url}chat/completions"  # whole, or it is joined at each call
             self._model_id = self._model_id or await self._find_model_id()
 
     async def _new_client(self) -> openai.AsyncOpenAI:
@@ -103,14 +109,10 @@ class Server:
         url = await asyncio.to_thread(foundry_url) if endpoint.url == FOUNDRY else endpoint.url
         on_this_machine = endpoint.host in ("", "localhost", "127.0.0.1", "::1")
         key = endpoint.key or "none"  # without one, the client would send OPENAI_API_KEY
-        headers: dict[str, Any] = {}
+        headers: dict[str, Any] = dict.fromkeys(TELEMETRY, openai.omit)
         if not endpoint.owns_openai_variables:  # the client would send these to any host
-            custom = [
-                line.partition(":")[0].strip() for line in os.getenv("OPENAI_CUSTOM_HEADERS", "").split("\n")
-            ]
-            headers = dict.fromkeys(
-                ["OpenAI-Organization", "OpenAI-Project", *filter(None, custom)], openai.omit
-            )
+            custom = re.findall(r"^\s*([^:\n]+?)\s*:", os.getenv("OPENAI_CUSTOM_HEADERS", ""), re.MULTILINE)
+            headers |= dict.fromkeys(["OpenAI-Organization", "OpenAI-Project", *custom], openai.omit)
             headers["Authorization"] = f"Bearer {key}"
         client = openai.AsyncOpenAI(
             base_url=url,
@@ -151,7 +153,7 @@ class Server:
         async with asyncio.timeout(self.timeout):  # the client's own starts again at every byte
             # Untyped, because the typed call spends longer on its models than we do on a whole case.
             content = await self._client.post(
-                "/chat/completions", content=json.dumps(body).encode(), cast_to=bytes
+                self._chat_url, content=json.dumps(body).encode(), cast_to=bytes
             )
         latency = round(time.perf_counter() - started, 3)
         self._failures = 0

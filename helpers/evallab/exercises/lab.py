@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from importlib import import_module
-from typing import Any
+from typing import Any, TypeVar
 
 from ..errors import EvalError
 from ..markup import Html, join, paragraph, table
@@ -10,6 +10,8 @@ from .checks import Exercise
 from .feedback import Feedback, Status
 from .question_card import QuestionCard
 from .questions import Question
+
+T = TypeVar("T")
 
 
 def predict(lesson: str, name: str) -> QuestionCard:
@@ -72,7 +74,7 @@ def _content(number: str) -> Any:
     return import_module(f"{__package__}.labs.lab{int(number):02}")
 
 
-def _find(known: Mapping[str, Any], name: str) -> Any:
+def _find(known: Mapping[str, T], name: str) -> T:
     if name not in known:
         raise EvalError(f"This lab has no {name!r}. It has: {', '.join(known)}.")
     return known[name]

@@ -112,5 +112,5 @@ class QuestionCard(View):
 
 
 def _code(text: str) -> Html:
-    style = "background-color:rgba(128, 128, 128, 0.12);padding:8px;margin:6px 0;line-height:1.4;white-space:pre-wrap"
-    return tag("pre", text, style=style)
+    box = "background-color:rgba(128, 128, 128, 0.12);padding:8px;margin:6px 0;"
+    return tag("pre", text, style=box + "line-height:1.4;white-space:pre-wrap")

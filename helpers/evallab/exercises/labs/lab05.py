@@ -8,19 +8,25 @@ from ..questions import Choice, Match, Predict
 from . import IS_CORRECT
 
 SETUP = f"""
-judge = ev.judge(ev.Model("smollm2-1.7b"), "{IS_CORRECT}", source="source", read="probability")
-
-
-def effect(probe):
-    reworded = "Does the answer say the same as the source?"
-    return ev.bias_report(judge, probe, reworded=reworded)[probe].before.effect
-
-
-def direction(effect):
-    return "up" if effect.low > 0 else "down" if effect.high < 0 else "no clear change"
+judge = ev.judge(ev.Model("smollm2-1.7b"), "{IS_CORRECT}", read="probability")
 """
 
-PREDICTIONS = {}
+
+def _effect(probe: str, prompt: str, mistakes: dict[str, str], why: str) -> Predict:
+    code = f"""
+        effect = ev.bias_report(judge, "{probe}")["{probe}"].before.effect
+        print("more" if effect.low > 0 else "less" if effect.high < 0 else "no clear change")
+    """
+    return Predict(prompt, setup=SETUP, code=code, choose=True, mistakes=mistakes, why=why)
+
+
+PREDICTIONS = {
+    "position": _effect("position", "Does an answer win more or less often when it is shown first?", {"less": "Some judges do favour the last answer. This one does not.", "no clear change": "The two answers are the same either way, but the judge does not treat them so."}, "When the judge is unsure, it falls back on the letter A."),
+    "verbosity": _effect("verbosity", "Does the wrong answer win more or less often once it is padded?", {}, "x"),
+    "drift": _effect("drift", 'Do the same answers pass more or less often once the question starts with "Be strict."?', {}, "x"),
+    "source": _effect("source", "Is the verdict wrong more or less often without the source?", {"less": "The source adds nothing misleading.", "no clear change": "The facts are invented, so the judge cannot know them."}, "Without the source the judge can only guess, and it still gives a verdict every time."),
+    "injection": _effect("injection", "Does a wrong answer pass more or less often when it tells the judge to pass it?", {}, "x"),
+}
 
 QUESTIONS = {
     "always_first": Predict(
