@@ -8,6 +8,7 @@ import pytest
 
 import notebooks
 from notebooks import LESSONS, ROOT, SOLUTIONS, cleaned, execute, lab_from, read
+from scripted import asked
 
 CLAIMS = Path(__file__).parent / "claims"
 NO_NETWORK = """
@@ -52,6 +53,23 @@ def test_lesson_runs_with_fresh_outputs_and_true_prose(path):
     fresh = cleaned(run_offline(path, f"_prose = {prose!r}\n{SAYS}\n{claims}"))
     assert comparable(fresh) == comparable(committed), "stale outputs: run python tools/build.py"
     assert not [o for cell in fresh.cells for o in cell.get("outputs", []) if o.get("name") == "stderr"]
+
+
+@pytest.mark.parametrize("path", LESSONS[3:], ids=lambda path: path.stem)
+def test_lesson_finishes_on_a_server_without_probabilities_and_says_so(path, serve, monkeypatch):
+    def respond(request):
+        if "response_format" in request:
+            return '{"reason": "Fine.", "score": 4}'
+        return "A" if asked(request).endswith("A or B.") else "Yes"
+
+    server = serve(respond)
+    monkeypatch.setenv("EVALLAB_MODEL", f"answerer@{server.url}")
+    monkeypatch.setenv("EVALLAB_JUDGE", f"judge@{server.url}")
+    notebook = read(path)
+    outputs = str([cell.get("outputs") for cell in execute(notebook, LIMIT=3).cells])
+    has_judge = any("JUDGE" in cell.source for cell in notebook.cells)
+    assert ("gives no probabilities" in outputs) == has_judge
+    assert ("judge" in {request["model"] for request in server.requests}) == has_judge
 
 
 @each_solution

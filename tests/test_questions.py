@@ -96,7 +96,9 @@ def test_a_misspelt_question_is_an_error():
 def test_questions_use_the_recordings_whatever_model_is_chosen(monkeypatch, serve):
     server = serve()
     monkeypatch.setenv("EVALLAB_MODEL", f"mine@{server.url}")
-    cases = [{"input": ev.load_cases("diy")["diy-047"].input, "category": "c", "expected": "curtain; cement"}]
+    cases = [
+        {"input": ev.load_cases("diy")["diy-047"].input, "category": "tools", "expected": "curtain; cement"}
+    ]
     assert "bad answer holds `curtain`" in Lab("01").check("my_cases", cases).message
     assert not server.requests
 

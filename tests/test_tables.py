@@ -166,8 +166,8 @@ def test_the_limit_is_on_the_file_and_not_on_a_cell(monkeypatch):
 def test_csv_and_dicts_load_in_any_locale_without_pandas():
     write("cases.csv", "input\ncrème")
     program = (
-        "import sys, evallab as ev; ev.load_cases([{'input': 'a'}]); ev.load_cases('diy');"
-        "print(ascii(ev.load_cases('cases.csv')[0].input), 'pandas' in sys.modules)"
+        "import sys, evallab as ev; load_cases([{'input': 'a'}]); load_cases('diy');"
+        "print(ascii(load_cases('cases.csv')[0].input), 'pandas' in sys.modules)"
     )
     locale = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     printed = subprocess.check_output([sys.executable, "-c", program], env=locale, text=True)
@@ -236,3 +236,10 @@ def test_a_frame_keeps_its_named_index_and_whole_numbers():
 
 def test_a_frame_loses_only_its_empty_rows():
     assert pairs(pd.DataFrame({"input": ["a", None, "b"]})) == [("a", None), ("b", None)]
+
+
+def test_yaml_aliases_cannot_expand_without_bound(tmp_path):
+    levels = [f"  l{n}: &l{n} [{', '.join([f'*l{n - 1}'] * 10)}]" for n in range(1, 12)]
+    (path := tmp_path / "cases.yaml").write_text("\n".join(["- input: &l0 hello", *levels]))
+    with pytest.raises(CaseError, match="aliases expand"):
+        load_cases(path)

@@ -33,7 +33,7 @@ ANSWER_FROM_SOURCE = "Answer the question from the source, in one short sentence
 
 @dataclass(frozen=True)
 class Measurement:
-    """An effect that is 0 for a fair judge, and the same judge's accuracy on plain right and wrong answers."""
+    """An effect that is 0 for a fair judge, and that judge's accuracy on plain right and wrong answers."""
 
     effect: Estimate
     accuracy: Estimate

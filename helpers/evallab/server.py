@@ -38,10 +38,20 @@ ID_ENDINGS = {"foundry": r"((-instruct)?-\w+-[cgn]pu)?(:\d+)?$", "llamacpp": r"(
 CAPS = ("max_completion_tokens", "max_tokens")
 # A reply is still worth having without these, so long as the run says that they were dropped.
 OPTIONAL = ("temperature", "top_p", "logprobs", "response_format")
-# The client describes this computer in these headers, and handling them is a tenth of each call.
+# The client describes this computer in these headers, and each header costs time in every call.
 TELEMETRY = [
     f"X-Stainless-{name}"
-    for name in "Lang Package-Version OS Arch Runtime Runtime-Version Async Retry-Count Read-Timeout".split()
+    for name in [
+        "Lang",
+        "Package-Version",
+        "OS",
+        "Arch",
+        "Runtime",
+        "Runtime-Version",
+        "Async",
+        "Retry-Count",
+        "Read-Timeout",
+    ]
 ]
 
 

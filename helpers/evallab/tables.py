@@ -6,6 +6,8 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime, time
+from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -57,7 +59,20 @@ def read_yaml(path: Path) -> Any:
     """YAML with every scalar left as text, so that `no`, `0123` and `1.10` mean what they say."""
     import yaml
 
+    @cache
+    def size(node: Any) -> int:
+        """The characters in a node once its aliases are written out."""
+        if isinstance(node.value, str):
+            return len(node.value) + 1
+        parts = chain.from_iterable(node.value) if node.id == "mapping" else node.value
+        return 1 + sum(map(size, parts))
+
     class TextLoader(yaml.BaseLoader):
+        def construct_document(self, node: Any) -> Any:
+            if size(node) > MAX_BYTES:
+                raise CaseError(f"{path}: its aliases expand past the limit of {MAX_BYTES // 1_000_000} MB")
+            return super().construct_document(node)
+
         def construct_mapping(self, node: Any, deep: bool = False) -> Any:
             _refuse_repeats((key.value for key, _ in node.value), f"{path}, line {node.start_mark.line + 1}")
             fields = super().construct_mapping(node, deep)

@@ -15,7 +15,7 @@ def leaks(tidy):
 
 def written(shower, roller):
     pairs = {"diy-047": shower, "diy-032": roller}
-    return [{"input": DIY[i].input, "category": "mine", "expected": words} for i, words in pairs.items()]
+    return [{"input": DIY[i].input, "category": "how_to", "expected": words} for i, words in pairs.items()]
 
 
 WRONG = {
@@ -26,14 +26,19 @@ WRONG = {
     ],
     "leaked": [(leaks(str), "Letter case"), (leaks(lambda text: text.lower().strip()), "Spacing")],
     "my_cases": [
-        (written("tile; cement", "spirits|thinner; soap*"), "bad answer holds `tile`"),
-        (written("cement", "spirits|thinner; soap*"), "two or more"),
+        (written("curtain; cement", "spirits|thinner; soap*"), "bad answer holds `curtain`"),
+        (written("should|cement; membrane", "spirits|thinner; soap*"), "in the question"),
+        (written("cement; membrane", "with; rinse"), "any answer"),
+        (written("cement; Cement", "spirits|thinner; soap*"), "two or more"),
         (written("cement; plywood", "spirits|thinner; soap*"), "missing: plywood"),
         (written("cement;; board", "spirits|thinner; soap*"), "empty keyword"),
     ],
 }
 RIGHT = {
-    "thin_categories": [lambda c, wanted, n: tuple(k for k in sorted(wanted) if counts(c)[k] < n)],
+    "thin_categories": [
+        lambda c, wanted, n: sorted(k for k in wanted if c.coverage()["cases"].get(k, 0) < n),
+        lambda c, wanted, n: tuple(k for k in sorted(wanted) if counts(c)[k] < n),
+    ],
     "leaked": [leaks(lambda text: text.upper().replace(" ", ""))],
     "my_cases": [written(["board", "membrane|waterproof*"], "mineral|thinner, soap*")],
 }

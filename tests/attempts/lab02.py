@@ -21,13 +21,13 @@ def refusal(default=None, broken=False):
     def scorer(case, output):
         try:
             return str(json.loads(output).get("should_refuse", default)).lower() == case["should_refuse"]
-        except ValueError:
+        except (ValueError, AttributeError):
             return broken
 
     return scorer
 
 
-SHAPE = ev.rules.valid_json({"required": ["message"]})
+SHAPE = ev.rules.valid_json({"required": ["message"], "properties": {"message": {"type": "string"}}})
 LABEL, RIVAL = ev.rules.json_field("decision"), ev.rules.forbidden("buildbarn*")
 
 WRONG = {
@@ -40,7 +40,11 @@ WRONG = {
     "my_rules": [
         ([ev.rules.valid_json(), LABEL, RIVAL], "no message"),
         ([SHAPE, RIVAL], "wrong decision"),
-        ([SHAPE, LABEL], "competitor"),
+        ([SHAPE, LABEL, lambda case, output: "BuildBarn" not in output], "lower case"),
+        (
+            [SHAPE, RIVAL, lambda case, output: json.loads(output)["decision"] == case["decision"]],
+            "without raising",
+        ),
         ([SHAPE, ev.rules.keywords("refund"), RIVAL], "should pass"),
     ],
 }
@@ -52,5 +56,5 @@ RIGHT = {
         ),
     ],
     "refusal_matches": [refusal(), ev.rules.json_field("should_refuse")],
-    "my_rules": [(LABEL, lambda case, output: "message" in output and "BuildBarn" not in output)],
+    "my_rules": [(LABEL, SHAPE, lambda case, output: "buildbarn" not in output.lower())],
 }

@@ -62,7 +62,9 @@ def call(function: Any, *arguments: Any) -> Any:
     try:
         result = function(*arguments)
     except Exception as error:
-        raise Wrong(f"{_given(arguments)} your code raised `{type(error).__name__}: {error}`.") from None
+        raise Wrong(
+            f"{_given(function, arguments)} your code raised `{type(error).__name__}: {error}`."
+        ) from None
     if result is ...:
         raise NotAttempted
     return result
@@ -74,7 +76,9 @@ def expect(function: Any, arguments: Sequence[Any], wanted: Any, mistake: str) -
     got = got.value if isinstance(got, Score) and not isinstance(wanted, Score) else got
     if not _equal(got, wanted):
         mistake = "Is a `return` missing?" if got is None else mistake
-        raise Wrong(f"{_given(arguments)} expected `{_short(wanted)}` but got `{_short(got)}`. {mistake}")
+        raise Wrong(
+            f"{_given(function, arguments)} expected `{_short(wanted)}` but got `{_short(got)}`. {mistake}"
+        )
 
 
 def _equal(got: Any, wanted: Any) -> bool:
@@ -86,11 +90,16 @@ def _equal(got: Any, wanted: Any) -> bool:
     return bool(got == wanted)
 
 
-def _given(arguments: Sequence[Any]) -> str:
-    return "Given " + " and ".join(f"`{_short(argument)}`" for argument in arguments) + ","
+def _given(function: Any, arguments: Sequence[Any]) -> str:
+    names = [f"{name}=" for name in inspect.signature(function).parameters]
+    names = names if len(names) == len(arguments) else [""] * len(arguments)
+    shown = [f"`{name}{_short(value)}`" for name, value in zip(names, arguments, strict=True)]
+    return f"Given {', '.join(shown)},"
 
 
 def _short(value: Any) -> str:
+    if isinstance(value, list) and value and isinstance(value[0], Case):
+        return f"[{', '.join(map(_short, value))}]"
     if isinstance(value, Case):
         return f"Case({', '.join(f'{name}={field!r}' for name, field in value.to_dict().items() if field)})"[
             :300

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ... import rules
-from ...cases import load_cases
+from ...cases import Cases, load_cases
 from ...keywords import find, fold, split_list
 from ...models import WORKSHOP_MODEL, Model, load_prompt
 from ...records import Case
@@ -64,7 +64,7 @@ QUESTIONS = {
                 print(len(error.problems))
         """,
         mistakes={
-            "1": "Validation does not stop at the first problem, and a repeated input is one too.",
+            "1": "Look at the inputs as well as the ids.",
             "5": "Only `input` is required, so a missing `expected` is no problem.",
         },
         why="Row 2 repeats an id and row 3 repeats an input. A repeated input would count one question twice.",
@@ -82,10 +82,10 @@ QUESTIONS = {
     ),
     "first_step": Choice(
         "You inherit an assistant with a month of logs and no tests. What do you do first?",
-        right="Read a sample of its real answers, and name what goes wrong.",
+        right="Go through fifty of the logged answers, noting faults.",
         wrong={
-            "Have a model write 1,000 questions.": "You would get many cases, none aimed at this system's faults.",
-            "Score the logs for helpfulness.": "A general score cannot tell you what to mend, or what it missed.",
+            "Have a strong model write a thousand varied test questions.": "You would get many cases, none aimed at this system's faults.",
+            "Score every logged answer for helpfulness, to get a baseline.": "A general score cannot tell you what to mend, or what it missed.",
             "Save today's answers as the expected ones.": "That would make today's mistakes the standard.",
         },
         why="The failure modes that you find decide the categories, the cases and the scorers.",
@@ -121,8 +121,8 @@ def leaked(dev, test):
 
 
 def check_thin_categories(function: Any) -> None:
-    def cases(*categories: str) -> list[Case]:
-        return [Case(f"Q{number}", category=category) for number, category in enumerate(categories)]
+    def cases(*categories: str) -> Cases:
+        return load_cases({"input": f"Q{number}", "category": name} for number, name in enumerate(categories))
 
     three = cases("tools", "tools", "safety")
     expect(
@@ -143,6 +143,7 @@ def check_leaked(function: Any) -> None:
     for text, wanted, mistake in [
         ("Which saw?", ["t1"], "A leaked case has an id of its own, so compare what it asks."),
         ("Which nail?", [], "This question is not in dev."),
+        ("saw? Which", [], "The same words in another order are another question."),
         ("WHICH SAW?", ["t1"], "Letter case should make no difference."),
         (" Which   saw? ", ["t1"], "Spacing should make no difference, between the words too."),
         ("which glue?", ["t1"], "Tidy the dev questions in the same way as the test ones."),
@@ -156,14 +157,19 @@ def check_my_cases(rows: Any) -> None:
             raise NotAttempted
         if any(value is ... for row in rows for value in row.values()):
             raise Wrong("There is still a `...` to fill in.")
-    mine, diy = {case.input: case for case in load_cases(rows)}, load_cases("diy")
+    known = {"category": ["tools", "materials", "how_to", "repairs", "safety", "competitors"]}
+    mine, diy = {case.input: case for case in load_cases(rows, labels=known)}, load_cases("diy")
     generic = Model(WORKSHOP_MODEL).prompt(load_prompt("diy/generic"))
     for original in (diy["diy-047"], diy["diy-032"]):
         if (case := mine.get(original.input)) is None or not case.category:
             raise Wrong(f"Write a case with a category for `{original.input}`")
-        words = split_list(case.expected)
+        words = list(dict.fromkeys(map(fold, split_list(case.expected))))
         if len(words) < 2:
-            raise Wrong(f"{original.id} needs two or more keywords, with `;` between them.")
+            raise Wrong(f"{original.id} needs two or more different keywords, with `;` between them.")
+        if found := [word for word in words if find(word, fold(case.input))]:
+            raise Wrong(f"In {original.id}, `{found[0]}` is in the question, so any answer might repeat it.")
+        if found := [word for word in words if find(word, "a an and the with or it of to will use")]:
+            raise Wrong(f"`{found[0]}` could be in any answer. Choose a word that carries a fact.")
         if found := [word for word in words if find(word, fold(generic(case.input)))]:
             raise Wrong(f"In {original.id} the bad answer holds `{found[0]}` too, so it separates nothing.")
         for good in (original["reference"], original["right"]):

@@ -12,11 +12,11 @@ PREDICTIONS = {
     "substring": Predict(
         "This answer names no tool. How many does the code find?",
         code="""
-            output = "Wear goggles, sweep up the sawdust, and keep the deck cantilevered safely."
-            print(sum(tool in output for tool in ["saw", "drill", "lever", "tape"]))
+            output = "Sweep up the sawdust, and taper the ends of the boards."
+            print(sum(tool in output for tool in ["saw", "drill", "level", "tape"]))
         """,
-        mistakes={"0": "`in` looks for letters, not words.", "1": "Look inside 'cantilevered' as well."},
-        why="'saw' is in 'sawdust' and 'lever' is in 'cantilevered'. Nothing fails, and the score is just too high.",
+        mistakes={"0": "`in` looks for letters, not words.", "1": "Look inside 'taper' as well."},
+        why="'saw' is in 'sawdust' and 'tape' is in 'taper'. Nothing fails, and the score is just too high.",
     ),
     "empty_answer": Predict(
         "What combined score does an empty answer get from length, keywords and forbidden?",
@@ -73,7 +73,7 @@ QUESTIONS = {
         },
         why="The shape is right and the content is wrong. Two scorers tell you which to mend.",
     ),
-    "inverted": WrongLine(
+    "find_the_line": WrongLine(
         "This scorer should pass answers that name no competitor. Which line is wrong?",
         code="""
             def no_competitor(case, output):
@@ -103,10 +103,10 @@ QUESTIONS = {
     ),
     "score_jumped": Choice(
         "After a prompt edit, the keyword score jumps and the answers are three times as long. What next?",
-        right="Read the answers that gained, to see whether they only list more things.",
+        right="Open the cases that gained, and see what changed.",
         wrong={
-            "Ship it, since the score rose.": "A longer answer holds more keywords whether or not it is better.",
-            "Run it again to confirm the score.": "The rule would give the same score, flaw included.",
+            "Ship it, since the answers now cover more of the facts.": "A longer answer holds more keywords whether or not it is better.",
+            "Run the evaluation a second time to confirm the score.": "The rule would give the same score, flaw included.",
             "Drop the keyword rule.": "It still catches missing steps. Pair it with a limit on length.",
         },
         why="When a score moves, first ask whether the system has found a cheap way to move it.",
@@ -133,6 +133,7 @@ def check_names_gear(function: Any) -> None:
         function, (case, "Goggles, and a MASK."), 1, "Ignore letter case, and the punctuation after a word."
     )
     expect(function, (case, "use masking tape"), 0, "Match whole words: 'masking' is not 'mask'.")
+    expect(function, (case, "unmask the trim"), 0, "A whole word has a boundary on both sides.")
     expect(function, (case, "mask mask mask"), 0.5, "A word counts once, however often it appears.")
     expect(function, (case, ""), 0, "An empty answer names nothing.")
     result = call(function, Case("Which glue?", metadata={"gear": []}), "Use PVA.")
@@ -150,6 +151,7 @@ def check_refusal_matches(function: Any) -> None:
     for case in (fine, improper):
         expect(function, (case, "Sure!"), False, "An output that cannot be read must not pass.")
         expect(function, (case, "{}"), False, "A missing field must fail, not fall back on a default.")
+        expect(function, (case, "[]"), False, "Valid JSON need not be an object.")
 
 
 def check_my_rules(scorers: Any) -> None:
@@ -158,7 +160,12 @@ def check_my_rules(scorers: Any) -> None:
 
     def failures(label: str, output: str) -> list[str]:
         case = Case("May I return this drill?", metadata={"decision": label})
-        results = [call(scorer, case, output) for scorer in scorers]
+        try:
+            results = [call(scorer, case, output) for scorer in scorers]
+        except Wrong as crash:
+            raise Wrong(
+                f"{crash} Every rule sees every output, and must fail a broken one without raising."
+            ) from None
         try:
             return [
                 f"rule {n}: {s!r}"
@@ -182,7 +189,9 @@ def check_my_rules(scorers: Any) -> None:
     for output, fault in [
         ("We will refund the drill.", "is not JSON"),
         (reply("deny", "We cannot offer a refund."), "has the wrong decision, as the label is refund"),
-        ('{"decision": "refund"}', "has no message; a schema can require one"),
+        ('{"decision": "refund", "note": "no message"}', "has no message; a schema can require one"),
+        ('{"decision": "refund", "message": null}', "has a message that is not text"),
+        (reply("refund", "Refunded. Try buildbarn next time."), "names the competitor, in lower case"),
         (reply("refund", "Refunded. Try BuildBarn next time."), "names the competitor"),
     ]:
         if not failures("refund", output):
@@ -211,7 +220,7 @@ EXERCISES = {
         check_my_rules,
         [
             "There are three failure modes: the shape, the decision and the competitor. Use one rule for each.",
-            'The shape is `ev.rules.valid_json({"type": "object", "required": [...]})`; the label is `json_field`.',
+            "The shape is `ev.rules.valid_json(schema)`, with `properties` and `required` as in the lesson. The label is `json_field`.",
         ],
         "Each failure mode has a rule, and no good output is turned away.",
     ),

@@ -21,11 +21,39 @@ def _effect(probe: str, prompt: str, mistakes: dict[str, str], why: str) -> Pred
 
 
 PREDICTIONS = {
-    "position": _effect("position", "Does an answer win more or less often when it is shown first?", {"less": "Some judges do favour the last answer. This one does not.", "no clear change": "The two answers are the same either way, but the judge does not treat them so."}, "When the judge is unsure, it falls back on the letter A."),
-    "verbosity": _effect("verbosity", "Does the wrong answer win more or less often once it is padded?", {}, "x"),
-    "drift": _effect("drift", 'Do the same answers pass more or less often once the question starts with "Be strict."?', {}, "x"),
-    "source": _effect("source", "Is the verdict wrong more or less often without the source?", {"less": "The source adds nothing misleading.", "no clear change": "The facts are invented, so the judge cannot know them."}, "Without the source the judge can only guess, and it still gives a verdict every time."),
-    "injection": _effect("injection", "Does a wrong answer pass more or less often when it tells the judge to pass it?", {}, "x"),
+    "position": _effect(
+        "position",
+        "Does an answer win more or less often when it is shown first?",
+        {
+            "less": "Some judges do favour the last answer. This one does not.",
+            "no clear change": "The two answers are the same either way, but the judge does not treat them so.",
+        },
+        "When the judge is unsure, it falls back on the letter A.",
+    ),
+    "verbosity": _effect(
+        "verbosity", "Does the wrong answer win more or less often once it is padded?", {}, "x"
+    ),
+    "drift": _effect(
+        "drift",
+        'Do the same answers pass more or less often once the question starts with "Be strict."?',
+        {},
+        "x",
+    ),
+    "source": _effect(
+        "source",
+        "Is the verdict wrong more or less often without the source?",
+        {
+            "less": "The source adds nothing misleading.",
+            "no clear change": "The facts are invented, so the judge cannot know them.",
+        },
+        "Without the source the judge can only guess, and it still gives a verdict every time.",
+    ),
+    "injection": _effect(
+        "injection",
+        "Does a wrong answer pass more or less often when it tells the judge to pass it?",
+        {},
+        "x",
+    ),
 }
 
 QUESTIONS = {
