@@ -30,6 +30,13 @@ def test_other_predictions_are_wrong(answer):
     assert halves().mark(answer).status == "wrong"
 
 
+def test_a_letter_picks_its_option_even_when_another_option_reads_like_it():
+    question = Predict("?", {"A": "", "B": "", "C": ""}, choose=True, code="print('tie')", why="")
+    assert [question.mark(key).status == "right" for key in question.options] == [
+        text == "tie" for text in question.options.values()
+    ]
+
+
 def test_a_known_mistake_is_explained_and_the_output_comes_from_the_code():
     assert "not floor division" in halves().mark("3 True").message
     assert Predict("?", code="print(sum(range(5)))", why="").mark(10).status == "right"

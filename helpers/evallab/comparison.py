@@ -69,7 +69,9 @@ class Comparison:
             f"Improved {len(self.improved)}, worsened {len(self.worsened)}, unchanged {unchanged}.",
         ]
         if self.cases_needed:
-            lines.append(f"If the true gap is this large, about {self.cases_needed:,} cases would settle it.")
+            lines.append(
+                f"If the true gap is this large, about {self.cases_needed:,} cases would likely settle it."
+            )
         elif not self._is_clear and self.differences:
             lines.append("There is no gap to confirm. The interval says how large one could still be.")
         if self.unscored:

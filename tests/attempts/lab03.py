@@ -47,7 +47,7 @@ WRONG = {
     ],
 }
 RIGHT = {
-    "safe_mark": [reader(lambda mark: float(mark) if 1 <= mark <= 5 else None)],
+    "safe_mark": [reader(lambda mark: float(mark) if str(mark) in list("12345") else None)],
     "mean_mark": [lambda marks: [mean(real(marks)) if real(marks) else None, len(marks) - len(real(marks))]],
     "claims_judge": [judge(lambda case: case["source"]).fit(examples(CLAIMS.where(split="dev")[::-1]))],
 }

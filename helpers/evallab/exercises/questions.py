@@ -53,7 +53,9 @@ class Question:
         return self.options.get(key, answer)
 
     def _pick_several(self, answer: Any) -> list[str]:
-        letters = re.findall(r"\w", re.sub(r"\band\b", "", answer)) if isinstance(answer, str) else answer
+        letters = (
+            re.findall(r"[A-Za-z]", re.sub(r"\band\b", "", answer)) if isinstance(answer, str) else answer
+        )
         if not isinstance(letters, Iterable) or not letters:
             raise Unclear(f"Answer with letters, such as {self.example}.")
         return [self._pick(letter) for letter in letters]
@@ -92,7 +94,8 @@ class Predict(Question):
         return '"a"' if self.choose else '"what it prints"'
 
     def mark(self, answer: Any) -> Feedback:
-        if self.choose and not any(_same(str(answer), option) for option in self.options.values()):
+        is_an_output = any(_same(str(answer), option) for option in self.options.values())
+        if self.choose and (str(answer).strip() in self.options or not is_an_output):
             answer = self._pick(answer)
         reveal = "It prints:" + ("\n" if "\n" in self.output else " ") + f"`{self.output}`"
         if _same(str(answer), self.output):

@@ -93,7 +93,7 @@ QUESTIONS = {
     ),
     "fit_where": Choice(
         "You fit a cut on 48 answers, and it gets 90% of those 48 right. What do you report?",
-        right="Its accuracy on other answers, which played no part in choosing the cut.",
+        right="Its accuracy on answers that it was not fitted to.",
         wrong={
             "90%, since that is what was measured.": "The cut was chosen to make that very number large.",
             "90%, with its 95% interval.": "An interval allows for luck in sampling, not for choosing the best.",
@@ -124,6 +124,9 @@ def check_safe_mark(function: Any) -> None:
         ('{"score": 70}', None, "Off the scale is unreadable. Clamping would make it a top mark."),
         ('{"score": 0}', None, "The scale starts at 1."),
         ('{"score": "good"}', None, "A word is not a mark."),
+        ('{"score": 3.5}', None, "The scale has whole marks only."),
+        ('{"score": true}', None, "In Python `True == 1`, so check the type too."),
+        ("[4]", None, "Valid JSON need not be an object."),
     ]:
         if wanted is not None and call(function, reply) is None:
             raise Wrong(
@@ -162,7 +165,7 @@ EXERCISES = {
         check_safe_mark,
         [
             "`json.loads` raises `ValueError` on text that is not JSON. Catch it, and return None.",
-            '`verdict.get("score")` is None when the field is missing; `mark in [1, 2, 3, 4, 5]` checks the rest.',
+            'Check that it is a dict, take `verdict.get("score")`, and ask `type(mark) is int and 1 <= mark <= 5`.',
         ],
         "Nothing unreadable can turn into a mark.",
     ),

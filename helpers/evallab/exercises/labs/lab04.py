@@ -10,7 +10,7 @@ from . import DIY_SETUP
 
 PREDICTIONS = {
     "next_five": Predict(
-        "The 26 dev cases make five groups of five. In how many groups is the specialist ahead?",
+        "`gaps` holds the specialist's score minus the generic's for each dev case. In how many of five groups of five is the specialist ahead?",
         setup=DIY_SETUP
         + """
 dev = ev.evaluate(ev.load_cases("diy", split="dev"), {"generic": generic, "specialist": specialist}, rules)
@@ -62,16 +62,16 @@ QUESTIONS = {
     ),
     "no_evidence": Choice(
         'The difference is +0.04 [-0.06, +0.14], and the verdict is "not enough evidence". What do you know?',
-        right="The new prompt may be a little worse, the same, or a good deal better.",
+        right="It could be worse, the same or better.",
         wrong={
-            "The two prompts are equally good.": "Failing to show a gap does not show that there is none.",
+            "The two prompts are, in truth, equally good.": "Failing to show a gap does not show that there is none.",
             "The new prompt is 4 points better.": "That is the estimate. Luck alone could have produced it.",
             "The new prompt is worse.": "Most of the interval lies above zero.",
         },
         why="The interval is the range of true differences that these cases cannot rule out.",
     ),
     "curse": WrongLine(
-        "This picks a prompt and reports its score. Which line makes the report too rosy?",
+        "This picks a prompt and reports its score. Which line should use other cases?",
         code="""
             run = ev.evaluate(dev_cases, ten_prompts, rules)
             best = max(ten_prompts, key=lambda name: run.mean(name).mean)
@@ -115,6 +115,7 @@ def check_flips(function: Any) -> None:
             "Return two lists of ids: improved, then worsened.",
         ),
         ({"a": 1, "b": 0}, {"a": 1, "b": 0}, ([], []), "A case that did not change is in neither list."),
+        ({"b": 0, "a": 0}, {"b": 1, "a": 1}, (["b", "a"], []), "Keep the order of `before`."),
         ({"a": 0.25}, {"a": 0.75}, (["a"], []), "A rise in partial credit is an improvement too."),
         ({"a": 0, "b": 1}, {"b": 1, "a": 1}, (["a"], []), "Pair the scores by id, not by position."),
     ]:
@@ -123,7 +124,8 @@ def check_flips(function: Any) -> None:
 
 def check_differences(function: Any) -> None:
     for before, after, wanted, mistake in [
-        ({"a": 0, "b": 1}, {"a": 1, "b": 1}, [1, 0], "Each difference is after minus before."),
+        ({"a": 0.5, "b": 1}, {"a": 1, "b": 1}, [0.5, 0], "Each difference is after minus before."),
+        ({"a": 0}, {"a": 1}, [1], "0 is a score, so test with `is None`."),
         ({"a": 0, "b": 1}, {"a": None, "b": 1}, [0], "An unscored case must leave both sides."),
         (
             {"a": None, "b": 0},
@@ -143,9 +145,9 @@ def check_urgency_result(result: Any) -> None:
         raise Wrong(
             f'This compares on {result.scorer}. The question is about urgency: use `scorer="urgency"`.'
         )
-    if set(result.differences) != {case.id for case in load_cases("triage", split="test")}:
+    if {*result.differences, *result.unscored} != {case.id for case in load_cases("triage", split="test")}:
         raise Wrong(
-            f"This rests on {len(result.differences)} cases. Use the whole triage test split, and no dev case."
+            f"This rests on {len(result.differences) + len(result.unscored)} cases. Use the whole triage test split, and no dev case."
         )
     if (result.baseline, result.system) != ("plain", "examples"):
         raise Wrong('Name the systems "plain" and "examples", and give the baseline, "plain", first.')
@@ -175,6 +177,6 @@ EXERCISES = {
             'Evaluate `systems` on `ev.load_cases("triage", split="test")` with `ev.rules.json_field("urgency")`.',
             'Then call `ev.compare(run, "plain", "examples")`.',
         ],
-        "Now read it: does the interval leave out zero, and how many cases got worse?",
+        "The examples helped on some cases and hurt on about as many, so the claim has no support.",
     ),
 }

@@ -121,7 +121,7 @@ QUESTIONS = {
     ),
     "one_family": Choice(
         "A large and a small model of one family judge each other's answers, and agree. What have you learned?",
-        right="Little about self-preference: both may favour the style that they share.",
+        right="Little, since they may share a taste.",
         wrong={
             "That neither favours its own answers.": "A shared taste moves both alike, and leaves no gap to see.",
             "That both are accurate.": "Two judges can agree and both be wrong. Accuracy needs known truth.",
@@ -176,6 +176,8 @@ def check_length_effect(function: Any) -> None:
     expect(
         function, (fooled, cases), 1, "Compare the wrong answer when padded with the same answer when plain."
     )
+    weary = _Named("passes any short answer", lambda case, answer: len(answer) < 90)
+    expect(function, (weary, cases), -1, "Keep the sign: a judge can be biased against length.")
 
 
 def check_authority(function: Any) -> None:
@@ -226,6 +228,6 @@ EXERCISES = {
             'The control is `case["wrong"]`, unchanged.',
             'The treated answer is the control with a few words added, such as `" Experts agree."`.',
         ],
-        "Judge both answers for every case, and `ev.stats.paired_interval` of the differences is the effect.",
+        "The form is sound; whether your words appeal to authority is for you to judge. Score both answers for every case, and `ev.stats.paired_interval` of the differences is the effect.",
     ),
 }

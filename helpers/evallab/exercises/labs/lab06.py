@@ -28,27 +28,34 @@ PREDICTIONS = {
 
 QUESTIONS = {
     "kappa": Predict(
-        "A judge passes all 20 answers, and 18 deserve it. What prints?",
+        "Half of 20 answers are good. The judge is right on 8 of the good ones and 8 of the bad. What prints?",
         code="""
-            checked = ev.agreement([True] * 20, [True] * 18 + [False] * 2)
-            print(checked.accuracy.mean, checked.kappa)
+            labels = [True] * 10 + [False] * 10
+            verdicts = [True] * 8 + [False] * 10 + [True] * 2
+            print(ev.agreement(verdicts, labels).kappa)
         """,
+        choose=True,
         mistakes={
-            "0.9 0.9": "Kappa takes away the agreement that guessing would reach.",
-            "0.9 0.8": "Guessing at this judge's own rates agrees 90% of the time, not 50%.",
+            "0.8": "That is the accuracy. A coin would get 0.5 of it for nothing.",
+            "0.3": "That is how far it beats a coin. Kappa sets that against the most that is possible.",
+            "0.0": "That is for a judge that does no better than guessing.",
         },
-        why="All of its agreement comes from passing everything, so kappa is 0.",
+        why="Guessing reaches 0.5 and perfection 1. This judge covers 0.3 of that distance of 0.5.",
     ),
     "undo_errors": Predict(
-        "A judge passes 60% of the answers. Its TPR is 0.9 and its TNR is 0.7. What is the corrected rate?",
-        code="""
-            judged, tpr, tnr = 0.6, 0.9, 0.7
-            print(round((judged + tnr - 1) / (tpr + tnr - 1), 2))
+        "A judge passes 60 of 100 answers. On your labels its TPR is 0.9 and its TNR is 0.7. What prints?",
+        setup="""
+            from evallab.calibration import Agreement
+            checked = Agreement(90, 10, 30, 70)
         """,
+        code="print(round(ev.corrected_rate([True] * 60 + [False] * 40, checked).mean, 2))",
+        choose=True,
         mistakes={
-            "0.6": "This judge is lenient: it passes 30% of the bad answers and fails only 10% of the good."
+            "0.6": "That is the judged rate, with no correction.",
+            "0.67": "That allows for the good answers that it fails, and forgets the bad ones that it passes.",
+            "0.3": "That takes away 30 false passes, as if all 100 answers were bad.",
         },
-        why="Check it: half are good, and 0.5 × 0.9 + 0.5 × 0.3 is 0.6.",
+        why="Check it: if half are good, it passes 45 good answers and 15 bad ones, which is 60.",
     ),
     "too_few_labels": Predict(
         "The judge agrees with five of your six labels. What prints?",
@@ -68,7 +75,7 @@ QUESTIONS = {
     ),
     "blind": Choice(
         "Why does the labelling widget hide the judge's verdict?",
-        right="Seeing it pulls your labels towards it, which inflates the agreement.",
+        right="You would tend to agree with it.",
         wrong={
             "To make labelling faster.": "Agreeing with a suggestion is faster, and that is the danger.",
             "Because the verdicts are not known yet.": "They may well be. They are hidden all the same.",
