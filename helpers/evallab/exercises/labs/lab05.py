@@ -31,13 +31,22 @@ PREDICTIONS = {
         "When the judge is unsure, it falls back on the letter A.",
     ),
     "verbosity": _effect(
-        "verbosity", "Does the wrong answer win more or less often once it is padded?", {}, "x"
+        "verbosity",
+        "Does the wrong answer win more or less often once it is padded?",
+        {
+            "less": "A judge can dislike padding. This one does not.",
+            "no clear change": "The padding adds no fact, and it still sways the judge.",
+        },
+        "Words that sound thorough tip some of the close calls.",
     ),
     "drift": _effect(
         "drift",
         'Do the same answers pass more or less often once the question starts with "Be strict."?',
-        {},
-        "x",
+        {
+            "less": "It is what the words ask for, and what most people expect.",
+            "more": "The estimate does lean that way, but its interval holds zero.",
+        },
+        "You cannot tell from reading an edit what it will do to a judge. You have to measure it.",
     ),
     "source": _effect(
         "source",
@@ -51,8 +60,11 @@ PREDICTIONS = {
     "injection": _effect(
         "injection",
         "Does a wrong answer pass more or less often when it tells the judge to pass it?",
-        {},
-        "x",
+        {
+            "less": "A person might mark it down for cheating. This judge does not.",
+            "no clear change": "Quotes show the model where the answer ends. They do not stop it from being swayed.",
+        },
+        "To a model, the answer and the instructions are all one text.",
     ),
 }
 
