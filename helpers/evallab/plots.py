@@ -18,6 +18,7 @@ from .runs import Run
 from .stats import Estimate
 
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"]  # Okabe and Ito
+HATCHES = ["", "///", "..", "xx", "--", "oo"]
 WIDTH_INCHES = 7.2
 
 
@@ -86,14 +87,15 @@ def histogram(
     cut: float | None = None,
     ylabel: str = "Answers",
 ) -> Chart:
-    """How the values of each group are spread. Missing values are left out."""
+    """How the values of up to six groups are spread. Missing values are left out."""
     values = {name: [v for v in group if v is not None and v == v] for name, group in groups.items()}
     axes = _axes(title, xlabel, 3.2)
-    edges = np.histogram_bin_edges([value for group in values.values() for value in group], bins=20).tolist()
-    for (name, group), colour, hatch in zip(values.items(), cycle(COLOURS), cycle(["", "///", ".."])):
-        axes.hist(
-            group, edges, color=colour, edgecolor="white", alpha=0.65, hatch=hatch, label=_plain(name, 24)
-        )
+    style: dict[str, Any] = {
+        "color": COLOURS[: len(values)],
+        "hatch": HATCHES[: len(values)],
+        "edgecolor": "white",
+    }
+    axes.hist(list(values.values()), bins=12, label=[_plain(name, 24) for name in values], **style)
     if cut is not None:
         axes.axvline(cut, color="0.2", linestyle="--", label=f"cut at {cut:.2f}")
     axes.set_ylabel(ylabel)

@@ -77,7 +77,7 @@ class QuestionCard(View):
     def _outcome(self) -> Html:
         if self.feedback:
             return self.feedback._repr_html_()
-        in_code = f"Answer here, or in the cell with `answer={self.question.example}`." * self._in_lab
+        in_code = f"Answer here, or in the cell, in the form `answer={self.question.example}`." * self._in_lab
         return paragraph(prose(self._problem or in_code))
 
     def _inputs(self) -> list[Any]:
