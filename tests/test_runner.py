@@ -1,5 +1,6 @@
 import asyncio
 import functools
+import gc
 import itertools
 import subprocess
 import sys
@@ -256,3 +257,13 @@ assert ev.evaluate(run.cases[:2], ev.Model(sys.argv[1]).prompt("p"), ev.rules.ke
 assert not {"pandas", "numpy", "scipy", "matplotlib"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script, f"m@{serve().url}"], check=True, timeout=60)
+
+
+def test_the_garbage_collector_is_left_as_it_was_found():
+    before = gc.get_threshold()
+    ev.evaluate(
+        [{"input": "a"}],
+        lambda text: repr(ev.evaluate([{"input": text}], str, ev.rules.length())),
+        ev.rules.length(),
+    )
+    assert gc.get_threshold() == before
