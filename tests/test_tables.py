@@ -166,8 +166,8 @@ def test_the_limit_is_on_the_file_and_not_on_a_cell(monkeypatch):
 def test_csv_and_dicts_load_in_any_locale_without_pandas():
     write("cases.csv", "input\ncrème")
     program = (
-        "import sys, evallab as ev; load_cases([{'input': 'a'}]); load_cases('diy');"
-        "print(ascii(load_cases('cases.csv')[0].input), 'pandas' in sys.modules)"
+        "import sys, evallab as ev; ev.load_cases([{'input': 'a'}]); ev.load_cases('diy');"
+        "print(ascii(ev.load_cases('cases.csv')[0].input), 'pandas' in sys.modules)"
     )
     locale = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     printed = subprocess.check_output([sys.executable, "-c", program], env=locale, text=True)
