@@ -170,6 +170,8 @@ def test_csv_and_dicts_load_in_any_locale_without_pandas():
         "print(ascii(ev.load_cases('cases.csv')[0].input), 'pandas' in sys.modules)"
     )
     locale = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    # In this locale Python cannot follow an editable install to a folder whose name has an accent.
+    locale["PYTHONPATH"] = str(Path(__file__).parents[1] / "helpers")
     printed = subprocess.check_output([sys.executable, "-c", program], env=locale, text=True)
     assert printed.split() == [ascii("crème"), "False"]
 
