@@ -33,6 +33,12 @@ def test_five_cases_cannot_name_a_winner_however_often_they_are_run(trials):
     assert f"about {found.cases_needed} cases" in repr(found) and found.cases_needed > 5
 
 
+def test_it_says_so_when_the_test_and_the_interval_disagree():
+    found = ev.compare(run_of(old="h" * 6, new="1" * 6), "old")
+    assert found.p_value < 0.05 and found.difference.low < 0
+    assert found.verdict == "not enough evidence" and "Borderline" in repr(found)
+
+
 def test_graded_scores_are_compared():
     found = ev.compare(run_of(old="h" * 20, new="1" * 20), "old")
     assert (found.verdict, found.difference.mean) == ("better", 0.5)

@@ -163,6 +163,7 @@ def test_the_limit_is_on_the_file_and_not_on_a_cell(monkeypatch):
         load_cases("cases.csv")
 
 
+@pytest.mark.skipif(not sys.prefix.isascii(), reason="in an ASCII locale, Python cannot import from here")
 def test_csv_and_dicts_load_in_any_locale_without_pandas():
     write("cases.csv", "input\ncrème")
     program = (
@@ -170,8 +171,6 @@ def test_csv_and_dicts_load_in_any_locale_without_pandas():
         "print(ascii(ev.load_cases('cases.csv')[0].input), 'pandas' in sys.modules)"
     )
     locale = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-    # In this locale Python cannot follow an editable install to a folder whose name has an accent.
-    locale["PYTHONPATH"] = str(Path(__file__).parents[1] / "helpers")
     printed = subprocess.check_output([sys.executable, "-c", program], env=locale, text=True)
     assert printed.split() == [ascii("crème"), "False"]
 

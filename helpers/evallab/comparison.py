@@ -68,6 +68,10 @@ class Comparison:
             f"Difference {self.difference:+} over {len(self.differences)} cases; {p_value}{corrected}.",
             f"Improved {len(self.improved)}, worsened {len(self.worsened)}, unchanged {unchanged}.",
         ]
+        if not self._is_clear and (
+            self.p_value < stats.ALPHA or self.difference.low * self.difference.high > 0
+        ):
+            lines.append("Borderline: a winner needs both p below 0.05 and an interval that leaves out 0.")
         if self.cases_needed:
             lines.append(
                 f"If the true gap is this large, about {self.cases_needed:,} cases would likely settle it."
