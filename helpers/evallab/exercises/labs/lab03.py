@@ -12,7 +12,7 @@ from . import DIY_SETUP
 
 PREDICTIONS = {
     "wrong_answers": Predict(
-        "All 24 of these answers are wrong. How many get a mark of 4 or 5?",
+        "Each of the 24 dev cases has a wrong answer. How many of those get a mark of 4 or 5?",
         setup=DIY_SETUP
         + """
 rubric = ev.judge(model, "Gives correct, practical advice that answers the question.", scale="1-5")
