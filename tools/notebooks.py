@@ -75,7 +75,6 @@ def lab_from(solution: Notebook) -> Notebook:
         return re.sub(r"^( *)# ?", r"\1", block[1], flags=re.MULTILINE)
 
     lab = copy.deepcopy(solution)
-    lab.cells = [cell for cell in lab.cells if "solution" not in cell.metadata.get("tags", [])]
     for cell in lab.cells:
         cell.source = _SOLUTION.sub(uncomment, cell.source).rstrip()
         if re.search("# (BEGIN SOLUTION|IN THE LAB|END SOLUTION)", cell.source):

@@ -18,7 +18,7 @@ class Recorder:
     """Stands in for `cache.recorded`. What is missing, it asks a server for and appends."""
 
     def __init__(self, served: dict[str, str], engine: str, data: Path = DATA) -> None:
-        self.served, self.engine, self.data = served, engine, data
+        self.engine, self.data = engine, data
         self.servers = {m: Server(find_endpoint(s, None, None), timeout=600) for m, s in served.items()}
         self.entries = {e["key"]: e for file in self._files() for e in cache.read_recordings(file)}
         self.used: set[str] = set()

@@ -12,7 +12,7 @@ from .cases import load_cases
 from .errors import CaseError
 from .judges import Judge
 from .models import Model
-from .preferences import PairwiseJudge, Preference, pairwise
+from .preferences import CREDIT_TO_A, PairwiseJudge, Preference, pairwise
 from .records import Case
 from .runner import evaluate
 from .stats import Estimate, interval, paired_interval
@@ -251,7 +251,7 @@ class _Bench:
 
 
 def _credit(pick: str | None) -> float | None:
-    return {"A": 1.0, "B": 0.0, "tie": 0.5, "inconsistent": 0.5}.get(pick or "")
+    return CREDIT_TO_A.get(pick or "")
 
 
 def _both_orders(preference: Preference) -> float | None:

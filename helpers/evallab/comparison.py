@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import Any, Literal
 
 from . import markup, stats
-from .runs import Run
+from .runs import Run, mean_of
 
 SAME = 1e-9  # scores closer than this differ only by rounding
 
@@ -127,12 +127,11 @@ def compare(run: Run, baseline: str, *systems: str, scorer: str | None = None) -
 
 
 def _pair(run: Run, baseline: str, system: str, scorer: str) -> Comparison:
-    before, after = run.scores(baseline, scorer), run.scores(system, scorer)
-    old_range, new_range = _ranges(run, baseline, scorer), _ranges(run, system, scorer)
+    before, after = run.trial_scores(baseline, scorer), run.trial_scores(system, scorer)
     differences, unscored, partly, least, most = {}, [], [], 0.0, 0.0
     for case_id in (case_id for case_id in before if case_id in after):
-        old, new = before[case_id], after[case_id]
-        (old_low, old_high), (new_low, new_high) = old_range[case_id], new_range[case_id]
+        old, new = mean_of(before[case_id]), mean_of(after[case_id])
+        (old_low, old_high), (new_low, new_high) = _range(before[case_id]), _range(after[case_id])
         if old is None or new is None:
             unscored.append(case_id)
         else:
@@ -147,16 +146,9 @@ def _pair(run: Run, baseline: str, system: str, scorer: str) -> Comparison:
     )
 
 
-def _ranges(run: Run, system: str, scorer: str) -> dict[str, tuple[float, float]]:
-    """Each case's score if its unscored trials had all been 0, and if they had all been 1."""
-    trials = defaultdict(list)
-    for result in run.results:
-        if result.system == system and (score := run.score_of(result, scorer)).applies:
-            trials[result.case.id].append(score.value)
-    return {
-        case_id: (fmean(v or 0 for v in values), fmean(1 if v is None else v for v in values))
-        for case_id, values in trials.items()
-    }
+def _range(trials: list[float | None]) -> tuple[float, float]:
+    """A case's score if its unscored trials had all been 0, and if they had all been 1."""
+    return fmean(v or 0 for v in trials), fmean(1 if v is None else v for v in trials)
 
 
 def _mixed_engines(run: Run, *systems: str) -> list[str]:

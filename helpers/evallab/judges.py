@@ -159,13 +159,13 @@ class Judge(Asker):
             chance = verdicts.read_probability(reply.logprobs, "Yes", "No") if reply.logprobs else None
         except CallFailed:
             return None, ""
-        return chance, _engine(reply)
+        return chance, reply.call.answered_by
 
     def _read_one_word(self, reply: Reply) -> Score:
-        if self.read == "probability" and self.fitted_on not in ("", _engine(reply)):
+        if self.read == "probability" and self.fitted_on not in ("", reply.call.answered_by):
             raise EvalError(
                 f"This judge's cut was fitted on {self.fitted_on}, but a verdict came from "
-                f"{_engine(reply)}. Fit it again there. {self._advice}"
+                f"{reply.call.answered_by}. Fit it again there. {self._advice}"
             )
         if self.read == "probability" and reply.logprobs:
             chance = verdicts.read_probability(reply.logprobs, "Yes", "No")
@@ -221,7 +221,3 @@ def judge(
     return Judge(
         model, criterion.strip(), source, read, settings, name, marks, 0.5 if cut is None else cut, fitted_on
     )
-
-
-def _engine(reply: Reply) -> str:
-    return f"{reply.call.model} on {reply.call.engine}"

@@ -14,7 +14,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from .runs import Run
+from .runs import Run, estimate_in
 from .stats import Estimate
 
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"]  # Okabe and Ito
@@ -75,8 +75,7 @@ def means(run: Run, title: str, by: str | None = None, scorer: str | None = None
     rows: dict[str, dict[str, Estimate]] = {}
     for row in run.summary_rows(run.results, by):
         if not by or row["scorer"] == scorer:
-            estimate = Estimate(row["mean"], row["low"], row["high"], row["scored"])
-            rows.setdefault(row[by or "scorer"], {})[row["system"]] = estimate
+            rows.setdefault(row[by or "scorer"], {})[row["system"]] = estimate_in(row)
     return intervals(rows, title, f"Mean {scorer} score" if by else "Mean score")
 
 

@@ -17,7 +17,7 @@ from .records import Case
 from .stats import Estimate, interval
 
 _SWAPPED = {"A": "B", "B": "A", "tie": "tie", None: None}
-_CREDIT_TO_A = {"A": 1.0, "B": 0.0, "tie": 0.5, "inconsistent": 0.5}
+CREDIT_TO_A = {"A": 1.0, "B": 0.0, "tie": 0.5, "inconsistent": 0.5}
 
 
 @dataclass(frozen=True)
@@ -48,14 +48,14 @@ class Preferences(list[Preference]):
     @property
     def counts(self) -> dict[str, int]:
         found = Counter(preference.winner for preference in self)
-        return {outcome: found[outcome] for outcome in (*_CREDIT_TO_A, "unscored")}
+        return {outcome: found[outcome] for outcome in (*CREDIT_TO_A, "unscored")}
 
     @property
     def win_rate(self) -> Estimate | None:
         """A's share, with ties and disagreements as half. None if the orders never agreed."""
         winners = [preference.winner for preference in self if preference.winner != "unscored"]
         return (
-            interval(_CREDIT_TO_A[winner] for winner in winners) if set(winners) - {"inconsistent"} else None
+            interval(CREDIT_TO_A[winner] for winner in winners) if set(winners) - {"inconsistent"} else None
         )
 
     def __repr__(self) -> str:

@@ -107,6 +107,10 @@ class Call:
     cached_tokens: int | None = None
     dropped: Sequence[str] = ()  # settings that the server refused
 
+    @property
+    def answered_by(self) -> str:
+        return f"{self.model} on {self.engine}"
+
 
 Scorer = Callable[[Case, str], Any]
 System = Callable[[Any], Any]

@@ -68,12 +68,16 @@ class Run:
 
     def scores(self, system: str | None = None, scorer: str | None = None) -> dict[str, float | None]:
         """Scores by case id, averaged over trials. None is unscored; what does not apply is left out."""
+        return {case_id: mean_of(trials) for case_id, trials in self.trial_scores(system, scorer).items()}
+
+    def trial_scores(self, system: str | None, scorer: str | None) -> dict[str, list[float | None]]:
+        """The same, with each case's trials kept apart."""
         scorer = self._choose("scorer", scorer or self.measures[-1], self.measures)
-        values: dict[str, list[float]] = {}
+        trials: dict[str, list[float | None]] = {}
         for result in self._of(system):
             if (score := self.score_of(result, scorer)).applies:
-                values.setdefault(result.case.id, []).extend([] if score.value is None else [score.value])
-        return {case_id: fmean(trials) if trials else None for case_id, trials in values.items()}
+                trials.setdefault(result.case.id, []).append(score.value)
+        return trials
 
     def mean(self, system: str | None = None, scorer: str | None = None) -> Estimate:
         """The mean over the scored cases, with its interval."""
@@ -158,7 +162,7 @@ class Run:
     def notes(self) -> list[str]:
         """What a reader must know before trusting the means."""
         notes = [] if self.complete else ["Incomplete: the run was interrupted. Run it again to finish."]
-        if engines := sorted({f"{call.model} on {call.engine}" for call in self.calls()}):
+        if engines := sorted({call.answered_by for call in self.calls()}):
             notes.append(f"Replies: {self.replayed} replayed, {self.live} live ({'; '.join(engines)}).")
         if dropped := sorted({name for call in self.calls() for name in call.dropped}):
             notes.append(f"The server refused these settings, so they were left out: {', '.join(dropped)}.")
@@ -213,8 +217,17 @@ class Run:
         return markup.join([markup.table(*self._shown()), *map(markup.paragraph, self.notes)])
 
 
+def mean_of(trials: Sequence[float | None]) -> float | None:
+    scored = [value for value in trials if value is not None]
+    return fmean(scored) if scored else None
+
+
+def estimate_in(row: dict[str, Any]) -> Estimate:
+    return Estimate(row["mean"], row["low"], row["high"], row["scored"])
+
+
 def show_mean(row: dict[str, Any]) -> str:
-    mean = Estimate(row["mean"], row["low"], row["high"], row["scored"])
+    mean = estimate_in(row)
     return f"{mean}" + (f", mark {row['mark']:.1f}" if "mark" in row and mean.n else "")
 
 

@@ -6,8 +6,4 @@ model = ev.Model("smollm2-1.7b")
 generic, specialist = (model.prompt(ev.load_prompt(f"diy/{name}")) for name in ("generic", "specialist"))
 rules = [ev.rules.length(5, 80), ev.rules.keywords(), ev.rules.forbidden()]
 """
-TRIAGE_SETUP = """
-model = ev.Model("smollm2-1.7b")
-systems = {name: model.prompt(ev.load_prompt(f"triage/{name}")) for name in ("plain", "examples")}
-"""
 IS_CORRECT = "According to the source, is the answer correct?"
