@@ -41,7 +41,7 @@ def _home() -> str:
 def _recordings() -> str:
     model, prompt, cases = Model(WORKSHOP_MODEL), load_prompt("diy/generic"), load_cases("diy")
     if not all(recorded(model.id, model.request(chat(prompt, case.input)), 1) for case in cases):
-        raise EvalError("The bundled prompts or cases differ from the recordings. Run: git restore data")
+        raise EvalError("The bundled prompts or cases differ from the recordings. Undo the edit.")
     return f"The recordings are in place ({len(cases)} replies tried)."
 
 
