@@ -52,6 +52,7 @@ _PYTHON_LIST = re.compile(r"""\s*\[\s*['"\]]""")
 _SEMICOLON = re.compile(r"[;\n]\s*")
 _COMMA = re.compile(r"(?<!\d),|,(?!\d{3}\b)|[\uff0c\u3001]")
 _SPACE_OR_HYPHEN = re.compile(r"(?<=\w)[ -](?=\w)")
+_PLAIN_RUN_OR_LETTER = re.compile(r"(?:[!-~] ?(?=[!-~]))+|.", re.DOTALL)
 
 Span = tuple[int, int]
 
@@ -195,13 +196,18 @@ def _fold_with_origins(text: str) -> tuple[str, list[Span]]:
     """The folded text, and for each of its characters the span that it came from."""
     # A letter and its accents fold together.
     starts = [
-        position
-        for position, letter in enumerate(text)
-        if not position or not unicodedata.combining(_fold_letters(letter)[:1] or " ")
+        piece.start()
+        for piece in _PLAIN_RUN_OR_LETTER.finditer(text)
+        if not piece.start()
+        or not unicodedata.combining(_fold_letters(piece[0])[:1] or " ")
     ]
     letters: list[str] = []
-    origins = []
+    origins: list[Span] = []
     for start, end in pairwise([*starts, len(text)]):
+        if end - start > 1 and text[start:end].isascii():  # it folds letter for letter
+            letters += text[start:end].casefold()
+            origins += pairwise(range(start, end + 1))
+            continue
         for letter in _fold_letters(text[start:end]):
             if letter.isspace() and letters[-1:] in ([], [" "]):
                 continue
