@@ -40,7 +40,7 @@ class Application:
 
 
 def tally(run):
-    row = run.summary_rows(run.results)[-1]
+    row = run.summary_rows()[-1]
     return row["mean"], row["scored"], row["unscored"]
 
 
@@ -266,10 +266,7 @@ def test_a_case_is_scored_only_by_the_checks_that_it_names():
     run = ev.evaluate(cases, echo, {"same": same, "is_kind": lambda case, output: 0})
     assert run.scores(scorer="same") == {"b": 1, "c": 1}
     assert run.scores() == {"a": 0, "b": 1, "c": 0.5}
-    assert [
-        (row["unscored"], row["not_applicable"])
-        for row in run.summary_rows(run.results)
-    ] == [
+    assert [(row["unscored"], row["not_applicable"]) for row in run.summary_rows()] == [
         (0, 1),
         (0, 1),
         (0, 0),

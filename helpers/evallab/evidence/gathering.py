@@ -149,7 +149,7 @@ def _scorer_means(run: Run) -> list[ScorerMean]:
             unscored=row["unscored"],
             not_applicable=row["not_applicable"],
         )
-        for row in run.summary_rows(run.results)
+        for row in run.summary_rows()
         if row["scorer"] in run.scorers
     ]
 

@@ -89,7 +89,7 @@ class Results(Finding):
     def mean(self, system: str | None = None, scorer: str | None = None) -> Estimate:
         """The mean over the scored cases, with its 95% interval."""
         answers = self.answers_of(system)
-        return _mean_by_case(self.numbers_of(answers, self.measure(scorer)), answers)
+        return self._mean(self.numbers_of(answers, self.measure(scorer)), answers)
 
     def scores(
         self, system: str | None = None, scorer: str | None = None
@@ -141,7 +141,7 @@ class Results(Finding):
         """
         import pandas as pd
 
-        return pd.DataFrame(self.summary_rows(self.results, by))
+        return pd.DataFrame(self.summary_rows(by))
 
     @cached_property
     def df(self) -> pd.DataFrame:
@@ -246,7 +246,7 @@ class Results(Finding):
         if not self.scorers:
             answered = sum(result.output is not None for result in self.results)
             return Document([f"{answered:,} answers, with no scorer.", *self.notes])
-        means = Table(*summary_table(self.summary_rows(self.results)))
+        means = Table(*summary_table(self.summary_rows()))
         return Document([means, *self.notes])
 
     # The rest is for the code that reads a run: comparisons, views and the gate.
@@ -298,24 +298,19 @@ class Results(Finding):
         marked = {name: replace(self.scorers[name], safety=True) for name in names}
         return replace(self, scorers=self.scorers | marked)
 
-    def summary_rows(
-        self, results: Iterable[Result], by: str | None = None
-    ) -> list[Row]:
+    def summary_rows(self, by: str | None = None) -> list[Row]:
         if by and not any(by in case for case in self.cases):
             if by != "system":
                 self.cases[0][by]  # raises, and names the columns
             by = None
         ours = ("system", "scorer", "mean", "low", "high", "mark", *COUNTS)
         heading = f"case_{by}" if by in ours else by
-        groups: dict[tuple[str, str], list[Result]] = defaultdict(list)
-        for result in results:
-            group = as_text(result.case.get(by)) if by else ""
-            groups[result.system, group].append(result)
         rows = []
-        for (system, group), members in groups.items():
-            start = {"system": system} | ({heading: group} if heading else {})
-            for scorer in self.measures:
-                rows.append(start | {"scorer": scorer} | self._tally(members, scorer))
+        for system in self.systems:
+            for value, members in _split(self.answers_of(system), by).items():
+                start = {"system": system} | ({heading: value} if heading else {})
+                for name in self.measures:
+                    rows.append(start | {"scorer": name} | self._tally(members, name))
         return rows
 
     def summary_row(self, scorer: str, mean: Estimate, *counts: int) -> Row:
@@ -330,7 +325,15 @@ class Results(Finding):
         applicable = [number for number in numbers if number is not None]
         unscored = sum(map(isnan, applicable))
         counts = len(applicable) - unscored, unscored, len(numbers) - len(applicable)
-        return self.summary_row(scorer, _mean_by_case(numbers, results), *counts)
+        return self.summary_row(scorer, self._mean(numbers, results), *counts)
+
+    def _mean(self, numbers: Numbers, results: Sequence[Result]) -> Estimate:
+        """The trials of a case are averaged first, so that they count as one."""
+        scored = [number is not None and not isnan(number) for number in numbers]
+        values: Any = compress(numbers, scored)
+        if self.settings["trials"] == 1:
+            return interval(values)
+        return interval(values, [each.case.id for each in compress(results, scored)])
 
     def _causes_of_unscored(self) -> Counter[str]:
         causes: Counter[str] = Counter()
@@ -383,13 +386,14 @@ def summary_table(rows: Iterable[Row]) -> tuple[list[str], list[list[Any]]]:
     ]
 
 
-def _mean_by_case(numbers: Numbers, results: Sequence[Result]) -> Estimate:
-    """The trials of a case are averaged first, so that they count as one."""
-    scored = [number is not None and not isnan(number) for number in numbers]
-    values: Any = compress(numbers, scored)
-    if all(result.trial == 1 for result in results):
-        return interval(values)
-    return interval(values, [result.case.id for result in compress(results, scored)])
+def _split(results: list[Result], by: str | None) -> dict[str, list[Result]]:
+    """The results for each value of a column of the cases, or else all together."""
+    if not by:
+        return {"": results}
+    groups = defaultdict(list)
+    for result in results:
+        groups[as_text(result.case.get(by))].append(result)
+    return groups
 
 
 def _unknown(what: str, name: str | None, known: Iterable[str]) -> EvalError:
