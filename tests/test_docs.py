@@ -1,7 +1,10 @@
 """The examples in the manual run, and what it lists exists."""
 
 import inspect
+import os
 import re
+from importlib import import_module
+from pathlib import Path
 
 import pytest
 
@@ -39,20 +42,40 @@ def functions_in(module):
     ]
 
 
-# The examples on the other pages need a server, or a file of the reader's.
-RUNNABLE = """
-    api cheat-sheet runs statistics calibration judges agents costs rubrics safety
-    reports gate scorecard charts retrieval
-"""
+def blocks_in(page):
+    return re.findall(r"```python\n(.*?)```", text(page), re.DOTALL)
 
 
-@pytest.mark.parametrize(
-    "name", ["README.md", *(f"docs/{page}.md" for page in RUNNABLE.split())]
-)
-def test_examples_run(name):
-    blocks = re.findall(r"```python\n(.*?)```", text(name), re.DOTALL)
-    assert blocks
-    exec("\n".join(blocks), {})
+# tests/frameworks runs that page, since it needs large libraries.
+RUNNABLE = [page for page in PAGES if blocks_in(page) and page.stem != "frameworks"]
+FILE_SHOWN = re.compile(r"This is `(\S+)`:\n\n```\w+\n(.*?)```", re.DOTALL)
+
+
+@pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.stem)
+def test_examples_run_and_print_what_they_say(page, serve, monkeypatch, capsys):
+    if page.stem == "studies" and not os.environ.get("EVALLAB_PUBLIC_DATA"):
+        pytest.skip("EVALLAB_PUBLIC_DATA is not set")
+    monkeypatch.setenv("OLLAMA_BASE_URL", serve(lambda request: "Yes").url)
+    for name, content in FILE_SHOWN.findall(text(page)):
+        Path(name).write_text(content, encoding="utf-8")
+    code = "\n".join(blocks_in(page))
+    exec(code, {})
+    printed = iter(capsys.readouterr().out.splitlines())
+    for promised in re.findall(r"^print\(.*\)  # (.*)", code, re.MULTILINE):
+        assert promised in printed
+
+
+def test_the_pytest_example_passes():
+    exec(blocks_in("docs/ci.md")[0], names := {})
+    names["test_the_app_meets_its_bars"](names["run"].__wrapped__())
+    names["test_one_answer"]()
+
+
+def test_the_names_to_import_from_modules_exist():
+    rows = re.findall(r"^\| `(evallab\.\S+)` \|(.*)", text("docs/api.md"), re.MULTILINE)
+    assert rows
+    for module, names in rows:
+        assert set(re.findall(r"`(\w+)`", names)) <= set(dir(import_module(module)))
 
 
 def test_the_reference_lists_every_public_name_and_verb():

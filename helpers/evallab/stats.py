@@ -1,4 +1,4 @@
-"""Intervals and tests. docs/statistics.md gives the methods."""
+"""Intervals and tests. docs/coverage.md gives the methods."""
 
 from __future__ import annotations
 

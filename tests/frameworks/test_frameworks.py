@@ -264,13 +264,9 @@ def test_an_agent_with_its_own_client_works_as_an_async_system(serve, monkeypatc
 def test_the_manuals_examples_run(serve, monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", serve(shop).url)
     monkeypatch.setenv("OPENAI_API_KEY", "sk-only-for-recording")
-    messages = [USER, {"role": "assistant", "content": SAYS}]
-    Path("export.jsonl").write_text(json.dumps({"messages": messages}))
     page = Path(__file__).parents[2] / "docs" / "frameworks.md"
     names = {}
     for block in re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
         exec(block, names)
-    assert names["llm"].invoke(ASKS).content == names["log"][0]["trace"] == SAYS
-    run = ev.evaluate(names["cases"], names["app"], ev.rules.keywords())
-    names["test_the_app_meets_its_bars"](run)
-    names["test_one_answer"]()
+    assert names["llm"].invoke(ASKS).content == SAYS
+    assert names["run"].mean().mean == 1
