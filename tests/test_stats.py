@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import binomtest, permutation_test, sem
+from scipy.stats import binomtest, fisher_exact, permutation_test, sem
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import proportion_confint
 
@@ -171,3 +171,31 @@ def test_equal_systems_are_rarely_called_different(name):
 def test_a_narrow_interval_is_shown_with_its_width():
     assert f"{stats.wilson(2000, 2000)}" == "1.000 [0.998, 1.000]"
     assert f"{stats.wilson(8, 10)}" == "0.80 [0.49, 0.94]"
+
+
+@pytest.mark.parametrize("n, usual_n", [(1, 1), (7, 7), (12, 5), (300, 1200)])
+def test_both_of_fishers_tests_agree_with_scipy(n, usual_n):
+    passes, usual = (
+        np.random.default_rng(n).integers(0, [n + 1, usual_n + 1], (20, 2)).T
+    )
+    falls = stats.drop_p_value(passes, n, usual, usual_n)
+    for new, old, fall in zip(passes, usual, falls, strict=True):
+        table = [[new, n - new], [old, usual_n - old]]
+        either = stats.unpaired_p_value(np.arange(usual_n) < old, np.arange(n) < new)
+        assert either == pytest.approx(fisher_exact(table).pvalue, 1e-9, 1e-200)
+        assert fall == pytest.approx(fisher_exact(table, "less").pvalue, 1e-9, 1e-200)
+        assert fall == stats.drop_p_value(new, n, old, usual_n)
+
+
+def test_exact_tests_stay_exact_on_many_cases():
+    old, new = np.arange(100_000) < 50_200, np.arange(100_000) < 49_800
+    wanted = fisher_exact([[50_200, 49_800], [49_800, 50_200]]).pvalue
+    assert stats.unpaired_p_value(old, new) == pytest.approx(wanted)
+    wanted = binomtest(50_200, 100_000).pvalue
+    assert stats.paired_p_value(2 * old - 1) == pytest.approx(wanted)
+
+
+@pytest.mark.parametrize("passes", [-1, 301, 0.83, float("nan"), [250, 400]])
+def test_a_drop_is_tested_only_on_possible_counts(passes):
+    with pytest.raises(ValueError, match="whole numbers from 0 to 300"):
+        stats.drop_p_value(passes, 300, 996, 1200)

@@ -186,7 +186,8 @@ def paired_p_value(differences: Numbers) -> float:
         ev.stats.paired_p_value([1] * 6)  # 0.03125
     """
     import numpy as np
-    from scipy.special import bdtr
+
+    from .core.counting import of_heads
 
     values = np.array(_within(differences, -1, "differences"))
     observed = abs(values.sum()) - 1e-8
@@ -196,7 +197,7 @@ def paired_p_value(differences: Numbers) -> float:
         return 1.0
     if len(sizes) == 1:
         fewer = round((counts[0] - observed / sizes[0]) / 2)
-        return min(1.0, 2 * float(bdtr(fewer, counts[0], 0.5)))
+        return _exact_p_value(2 * of_heads(counts[0])[: fewer + 1])
     if (variance := float(counts @ sizes**2)) > MANY * float(np.mean(sizes[-5:] ** 2)):
         return _normal_p_value(observed - sizes[0], variance)
     groups = list(zip(sizes.tolist(), counts.tolist(), strict=True))
@@ -205,11 +206,9 @@ def paired_p_value(differences: Numbers) -> float:
     totals, chances = np.zeros(1), np.ones(1)
     for size, count in groups:
         positive = np.arange(count + 1)
-        lower = np.diff(bdtr(positive, count, 0.5), prepend=0)
-        mirrored = np.where(2 * positive <= count, lower, lower[::-1])  # for precision
         totals = np.add.outer(totals, size * (2 * positive - count)).ravel()
-        chances = np.outer(chances, mirrored).ravel()
-    return min(1.0, float(chances[np.abs(totals) >= observed].sum()))
+        chances = np.outer(chances, of_heads(count)).ravel()
+    return _exact_p_value(chances[np.abs(totals) >= observed])
 
 
 def _random_totals(groups: list[tuple[float, int]]) -> Any:
@@ -263,16 +262,17 @@ def unpaired_p_value(before: Numbers, after: Numbers) -> float:
     """
     import numpy as np
 
+    from .core.counting import of_passes
+
     old, new = (np.array(_within(side, 0, "scores")) for side in (before, after))
     pooled = np.append(old, new)
     scores, counts = np.unique(pooled, return_counts=True)
     if not (len(old) and len(new) and len(scores) > 1):
         return 1.0
     if len(scores) == 2:
-        from scipy.stats import fisher_exact
-
-        table = [[np.sum(side == score) for score in scores] for side in (old, new)]
-        return float(fisher_exact(table).pvalue)
+        chances = of_passes(counts[1], len(new), len(old))
+        as_unlikely = chances[np.sum(new == scores[1])] * (1 + 1e-7)
+        return _exact_p_value(chances[chances <= as_unlikely])
     fewer = min(old, new, key=len)
     expected = len(fewer) * pooled.mean()
     observed = abs(fewer.sum() - expected) - 1e-8
@@ -288,6 +288,41 @@ def unpaired_p_value(before: Numbers, after: Numbers) -> float:
             random.multivariate_hypergeometric(counts, len(fewer), RESAMPLES) @ scores
         )
     return _resampled_p_value(totals - expected, observed)
+
+
+def drop_p_value(passes: Any, n: int, usual_passes: Any, usual_n: int) -> Any:
+    """How often luck alone would leave a new sample with so few passes.
+
+    This is Fisher's exact test, for falls only. Arrays give an array of p-values.
+
+    Args:
+        passes: How many of the new sample passed.
+        n: The size of the new sample.
+        usual_passes: How many passed in the sample that set the usual level.
+        usual_n: The size of that sample.
+
+    Example:
+        ev.stats.drop_p_value(225, 300, 996, 1200)  # 0.001
+    """
+    import numpy as np
+
+    from .core.counting import of_passes
+
+    new, usual = np.broadcast_arrays(passes, usual_passes)
+    for counts, size in [(new, n), (usual, usual_n)]:
+        if not np.isin(counts, np.arange(size + 1)).all():
+            raise ValueError(f"passes must be whole numbers from 0 to {size}")
+    new, totals = new.astype(int), (new + usual).astype(int)
+    found = np.ones(new.shape)
+    for total in np.unique(totals):
+        at_most, here = of_passes(total, n, usual_n).cumsum(), totals == total
+        found[here] = np.minimum(1, at_most[new[here]])
+    return found if found.ndim else float(found)
+
+
+def _exact_p_value(chances: Any) -> float:
+    # Twelve digits leave out the rounding errors, so that 1/32 is 0.03125.
+    return min(1.0, float(f"{chances.sum():.12g}"))
 
 
 def _resampled_p_value(totals: Any, observed: float) -> float:
