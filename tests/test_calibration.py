@@ -143,3 +143,8 @@ def test_the_cut_is_the_best_point_of_the_roc_curve(examples, right, wrong):
     if (best := max(true_rates - false_rates)) > 1e-9:
         found = ev.agreement(tenths / 10 >= best_cut(tenths / 10, truths), truths)
         assert found.tpr.mean + found.tnr.mean - 1 == pytest.approx(best)
+
+
+def test_labels_in_place_of_an_agreement_are_pointed_to_estimate_rate():
+    with pytest.raises(ValueError, match="estimate_rate"):
+        ev.corrected_rate({"a": True, "b": False}, {"a": True})

@@ -241,6 +241,11 @@ def corrected_rate(
     Example:
         ev.corrected_rate(run.scores(), ev.agreement(checked_verdicts, labels))
     """
+    if not isinstance(checked, Agreement):
+        raise ValueError(
+            "give the judge's errors as ev.agreement(verdicts, labels), on passes and "
+            "failures; for labels on a random sample of these cases, use estimate_rate"
+        )
     if not checked.beats_chance:
         raise JudgeAtChance(
             "These labels do not show that the judge beats chance (true positive rate "

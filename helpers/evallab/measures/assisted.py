@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..core.score import Score
-from ..stats import Estimate, interval, wilson
+from ..stats import Estimate, wilson
 from .readings import Verdicts, by_id, of_labelled, read_passes, spelling
 
 # Each group gets this much of a pass and of a failure, since its few labels may have
@@ -62,23 +62,31 @@ def estimate_rate(verdicts: Verdicts, labels: Verdicts) -> AssistedRate:
     known = [(group, truth) for group, truth in sample if truth is not None]
     if not known:
         raise ValueError("there are no labels; label a random sample of the cases")
-    alone = wilson(sum(truth for _, truth in known), len(known))
-    sizes = Counter(groups.values())
-    best = from_counts(
-        sizes,
+    return from_counts(
+        Counter(groups.values()),
         Counter(group for group, _ in known),
         Counter(group for group, truth in known if truth),
-    )
-    judged = interval(group for group in groups.values() if group is not None)
-    return AssistedRate(
-        best.mean, best.low, best.high, len(groups), alone, judged, sizes[None]
     )
 
 
 def from_counts(
     sizes: Mapping[Any, int], labelled: Mapping[Any, int], passed: Mapping[Any, int]
+) -> AssistedRate:
+    """The same, from each verdict's count of cases, of labels and of labelled passes."""
+    total, unscored = sum(sizes.values()), sizes.get(None, 0)
+    judged = wilson(sizes.get(True, 0), total - unscored)
+    alone = wilson(sum(passed.values()), sum(labelled.values()))
+    best = _weighted(sizes, labelled, passed)
+    is_much_wider = best.high - best.low > 1.04 * (alone.high - alone.low)
+    if _looks_random(sizes, labelled) and is_much_wider:
+        best = alone
+    return AssistedRate(best.mean, best.low, best.high, total, alone, judged, unscored)
+
+
+def _weighted(
+    sizes: Mapping[Any, int], labelled: Mapping[Any, int], passed: Mapping[Any, int]
 ) -> Estimate:
-    """The rate over groups of known sizes, from some labels in each."""
+    """Each group's rate among its labels, weighted by the group's size."""
     from scipy.special import betaincinv
 
     total, overall = sum(sizes.values()), sum(passed.values()) / sum(labelled.values())
@@ -94,16 +102,13 @@ def from_counts(
     # The beta distribution with this centre and variance, which leans as the data do.
     weight = max(centre * (1 - centre) / variance - 1, 1e-3)
     low, high = betaincinv(centre * weight, (1 - centre) * weight, [TAIL, 1 - TAIL])
-    found = Estimate(rate, min(rate, float(low)), max(rate, float(high)), total)
-    alone = wilson(sum(passed.values()), sum(labelled.values()))
-    is_much_wider = found.high - found.low > 1.04 * (alone.high - alone.low)
-    return alone if _looks_random(sizes, labelled) and is_much_wider else found
+    return Estimate(rate, min(rate, float(low)), max(rate, float(high)), total)
 
 
 def _looks_random(sizes: Mapping[Any, int], labelled: Mapping[Any, int]) -> bool:
     """Whether the labels fall on the verdicts as a random sample would.
 
-    If not, their plain mean is biased. Weighing the groups mends that, so long as each
+    If not, their plain mean is biased. Weighting the groups fixes that, so long as each
     group has some labels.
     """
     from scipy.special import bdtr
