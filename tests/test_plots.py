@@ -108,15 +108,19 @@ def test_a_confusion_chart_puts_each_count_in_its_cell():
     assert chart.alt.startswith("Most often, cat taken for dog: 2")
 
 
-def test_a_line_of_history_breaks_where_the_cases_changed():
+def test_a_line_of_history_is_dotted_for_new_cases_and_breaks_for_a_new_scorer():
     points = [
-        Point(
-            f"2026-03-0{n}", "", "", "app", "exact", ev.stats.wilson(n, 4), cases=cases
-        )
-        for n, cases in enumerate("aab", 1)
+        Point(f"2026-03-0{n}", "", "", "app", "exact", ev.stats.wilson(n, 8), 0, *what)
+        for n, what in enumerate(["ax", "ax", "bx", "cx", "cy"], 1)
     ]
     axes = ev.plots.history(History(points)).figure.axes[0]
-    joined = [list(line.get_ydata()) for line in axes.lines if line.get_ls() == "-"]
-    assert joined == [[0.25, 0.5]] and axes.texts[0].get_text() == "other cases"
+
+    def drawn(style):
+        return [list(line.get_xdata()) for line in axes.lines if line.get_ls() == style]
+
+    assert drawn("-") == [[0, 1]] and drawn(":") == [[1, 2], [2, 3]]
+    assert drawn("--") == [[3.5, 3.5]] and not axes.texts
+    keys = [text.get_text() for text in axes.get_legend().get_texts()]
+    assert keys == ["app, exact", "different cases", "scorer changed"]
     with pytest.raises(ev.EvalError, match="exact"):
         ev.plots.history(History(points), scorer="exakt")

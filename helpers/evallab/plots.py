@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from .core.charts import Chart, finished, house_style, labels, new_axes, wrapped
@@ -252,7 +253,9 @@ def confusion(found: Classification, title: str = "") -> Chart:
 def history(
     found: History, title: str = "Means over time", scorer: str | None = None
 ) -> Chart:
-    """Means from run to run. A line breaks where the cases or the scorer changed.
+    """Means from run to run.
+
+    A line is dotted where the cases changed, and breaks where the scorer did.
 
     Args:
         found: What `ev.history` returned.
@@ -271,9 +274,9 @@ def history(
         known = ", ".join(dict.fromkeys(point.scorer for point in found.points))
         raise EvalError(f"Name a scorer of these runs, one of {known}; got {scorer!r}.")
     runs = list(dict.fromkeys(map(_run_of, found.points)))
-    keys, changes = labels(lines, LEGEND_LABEL), found.changes
-    axes = new_axes(title, "Run", max(3.8, 1.6 + _height(keys)))
-    dots = []
+    keys = labels(lines, LEGEND_LABEL)
+    axes = new_axes(title, "Run", max(3.8, 2.1 + _height(keys)))
+    dots, notes = [], {}
     for place, (name, colour, marker) in enumerate(_styled(lines)):
         points, offset = lines[name], (place - (len(lines) - 1) / 2) * 0.25 / len(lines)
         xs = [runs.index(_run_of(point)) + offset for point in points]
@@ -281,21 +284,27 @@ def history(
         axes.vlines(xs, lows, highs, colour, lw=2)
         dots += axes.plot(xs, middles, marker, color=colour)
         for n, point in enumerate(points[1:], 1):
-            if point not in changes:
-                axes.plot(xs[n - 1 : n + 1], middles[n - 1 : n + 1], color=colour, lw=1)
-    drawn = [point for points in lines.values() for point in points]
-    for run, why in {_run_of(p): changes[p] for p in drawn if p in changes}.items():
-        axes.axvline(x := runs.index(run) - 0.5, **DASHED)
-        axes.text(x, 0.02, why, rotation=90, size=8, ha="right", va="bottom")
+            step = xs[n - 1 : n + 1], middles[n - 1 : n + 1]
+            if point.setup != points[n - 1].setup:
+                between = runs.index(_run_of(point)) - 0.5
+                notes["scorer changed"] = axes.axvline(between, **DASHED)
+            elif point.cases != points[n - 1].cases:
+                axes.plot(*step, ":", color=colour)
+                notes["different cases"] = Line2D([], [], ls=":", color="0.3")
+            else:
+                axes.plot(*step, color=colour, lw=1)
     names = labels((name or commit or date[:10] for date, name, commit in runs), 16)
-    step = math.ceil(len(runs) / 12)
-    axes.set_xticks(range(len(runs))[::step], names[::step], **SLANTED)
+    every = math.ceil(len(runs) / 12)
+    axes.set_xticks(range(len(runs))[::every], names[::every], **SLANTED)
     axes.set(ylim=(-0.02, 1.02), ylabel="Mean, with 95% interval")
-    _legend(axes, dots, keys)
-    values = (
+    axes.grid(False)
+    axes.grid(axis="y", color="0.9")
+    _legend(axes, [*dots, *notes.values()], [*keys, *notes])
+    values = [
         f"{name} from {points[0].mean} to {points[-1].mean}"
         for name, points in lines.items()
-    )
+    ]
+    values += [f"between some runs, {note}" for note in notes]
     return finished(axes, title, "; ".join(values))
 
 
