@@ -141,7 +141,12 @@ def _trace(answer: str, *results: Any) -> tuple[Case, Trace]:
 
 
 def check_uncited(function: Any) -> None:
-    expect(function, ("Rain (Post).", ["Post"]), [], "That source is named.")
+    expect(
+        function,
+        ("Rain (Post).", ["Post"]),
+        [],
+        "Return a list, which is empty when every source is named.",
+    )
     expect(
         function,
         ("Rain (Post). Wind.", ["Post", "Wire"]),
@@ -165,7 +170,10 @@ def check_uncited(function: Any) -> None:
 def check_supported_share(function: Any) -> None:
     expect(function, ([True, False, True, True],), 0.75, "It is the share of True.")
     expect(
-        function, ([],), 0, "An answer with no statements must not be a perfect one."
+        function,
+        ([],),
+        0,
+        "An answer with no statements is known to support nothing, so it scores 0.",
     )
     mistake = "One missing verdict makes the share unknown. Neither count it as False nor leave it out."
     expect(function, ([True, None],), None, mistake)
@@ -179,7 +187,10 @@ def check_numbers_grounded(function: Any) -> None:
         {"text": "Fares rise by 8%."},
     )
     expect(
-        function, _trace("It cuts 60 jobs.", jobs), True, "The article has 60 in it."
+        function,
+        _trace("It cuts 60 jobs.", jobs),
+        True,
+        "The article has 60 in it. Look in `str(step.result)` for each step.",
     )
     expect(
         function,
