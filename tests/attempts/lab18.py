@@ -5,7 +5,7 @@ VERDICTS, SPOT_CHECK, REVIEW_QUEUE = week_11()
 
 
 def weighted(counts, shares):
-    return sum(shares[name] * passes / n for name, (passes, n) in counts.items())
+    return sum(shares.get(name, 0) * passes / n for name, (passes, n) in counts.items())
 
 
 def by_position(counts, shares):
@@ -26,6 +26,7 @@ WRONG = {
         (pooled, "usual share"),
         (by_position, "by name"),
         (weighted, "unknown"),
+        (lambda c, s: weighted(c, s) if c.keys() == s.keys() else None, "no weight"),
     ],
     "alarm_weeks": [
         (alarm_if(lambda p, looks: p < 0.05), "same share"),

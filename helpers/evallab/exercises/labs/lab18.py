@@ -135,6 +135,12 @@ def check_at_usual_mix(function: Any) -> None:
         None,
         "No hard message was sampled, so its rate is unknown, and so is the total.",
     )
+    expect(
+        function,
+        ({"easy": (9, 10), "new": (0, 5)}, {"easy": 1}),
+        0.9,
+        "A category that has no usual share has no weight. Leave it out.",
+    )
 
 
 def check_alarm_weeks(function: Any) -> None:
@@ -165,7 +171,7 @@ def check_alarm_weeks(function: Any) -> None:
 
 
 def week_11() -> tuple[dict[str, bool], dict[str, bool], dict[str, bool]]:
-    """The verdicts, the labels of a random 60, and those of 60 that the judge failed."""
+    """The verdicts, the labels of a random 60, and those of 60 that were sent back."""
     judge = Model("granite-3.3-2b")
     verdicts, right = {}, {}
     for row in Random("sample 11").sample(traffic.log(11), 300):
@@ -173,8 +179,8 @@ def week_11() -> tuple[dict[str, bool], dict[str, bool], dict[str, bool]]:
         verdicts[row["id"]] = row["team"] == second
         right[row["id"]] = row["team"] == traffic.right_team(row["input"])
     drawn = Random("labels 11").sample(list(verdicts), 60)
-    failed = [case_id for case_id, verdict in verdicts.items() if not verdict][:60]
-    return verdicts, {i: right[i] for i in drawn}, {i: right[i] for i in failed}
+    sent_back = [i for i, verdict in verdicts.items() if not (verdict or right[i])]
+    return verdicts, {i: right[i] for i in drawn}, dict.fromkeys(sent_back[:60], False)
 
 
 def check_my_rate(found: Any) -> None:
@@ -184,7 +190,7 @@ def check_my_rate(found: Any) -> None:
     wanted = estimate_rate(verdicts, spot_check)
     if _is_same(found, wanted):
         return
-    not_random = "The review queue holds only what the judge failed, so its labels are no random sample."
+    not_random = "The review queue holds only what was sent back, so its labels are no random sample. They drag the estimate down."
     mistakes = [
         (estimate_rate(verdicts, spot_check | review_queue), not_random),
         (wanted.judged, "That is how often the judge agrees. Bring in the labels."),
@@ -225,7 +231,7 @@ EXERCISES = {
     "my_rate": Exercise(
         check_my_rate,
         [
-            "Which of the two sets of labels was chosen without looking at the verdicts?",
+            "Which of the two sets of labels could have held any of the 300 messages?",
             "Give `ev.estimate_rate` the verdicts and `spot_check`.",
         ],
         "The review queue is where to find new golden cases. Only the random labels can measure the rate.",
