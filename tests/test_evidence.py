@@ -177,6 +177,7 @@ def test_the_summary_counts_a_fixture_once_and_shows_the_change():
     first, second = summary.trend
     assert (first["report"], first["blockers"], first["change"].n) == ("z-first", 1, 0)
     assert (second["change"].mean, second["change"].n) == (1, 2)
+    assert list(summary.history.df["mean"]) == [0.5, 1]
 
 
 @pytest.mark.parametrize(

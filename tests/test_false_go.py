@@ -1,5 +1,7 @@
 """Ways in which a bad release could look like a good one, or a report could leak."""
 
+import json
+import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import count
@@ -284,6 +286,42 @@ def test_with_no_baseline_an_answer_cannot_take_itself_out_of_a_mean(scorer, ski
     assert (f"cited did not apply to {skipped} cases" in said) == bool(skipped)
 
 
+def reads_json(case, output):
+    try:
+        return json.loads(output)["source"] == case["tier"]
+    except Exception:
+        return NA
+
+
+def searches_for(case, output):
+    case["tier"]
+    return bool(re.search("Ledger", output)) or NA
+
+
+async def lowers(case, output):
+    text = output.lower()
+    return (case.category in text or True) if "ledger" in text else NA
+
+
+@pytest.mark.parametrize(
+    "scorer",
+    [ev.grounding.citations("search"), cites, reads_json, searches_for, lowers],
+)
+@pytest.mark.parametrize("tier", ["free", ""])
+def test_an_answer_that_dodges_along_a_column_stays_in_the_mean(scorer, tier):
+    cases = sheet(50, category="a", tier=tier, reference="")
+    cases += sheet(100, category="b", tier="Ledger", reference="note")[50:]
+    step = ev.ToolCall("search", {}, [{"source": "Ledger"}])
+
+    def agent(text, category, tier):
+        cited = ev.Trace('{"source": "Ledger", "said": "fine"}', [step])
+        return cited if category == "b" else ev.Trace("fine", [])
+
+    ev.evaluate(cases, agent, {"cited": scorer, "ok": KEYWORDS}).save("run.json")
+    assert ev.load_run("run.json").mean(None, "cited").mean == 1
+    assert "0.50 [" in blocking(ev.gate("run.json", {"quality": {"cited": 0.8}}))
+
+
 def test_a_baseline_excuses_its_own_gaps_but_not_those_of_new_cases():
     old = made(ok=[1] * 40, cited=[1] * 20 + [NA] * 20)
     bars = {"quality": {"cited": 0.75}}
@@ -301,6 +339,8 @@ def test_a_baseline_excuses_its_own_gaps_but_not_those_of_new_cases():
         lambda case, _: case["policy"] == "A" or ev.Score.not_applicable(),
         lambda case, _: case.category == "booking" or ev.Score.not_applicable(),
         lambda case, _: case["kind"] == "attack" or ev.Score.not_applicable(),
+        lambda case, output: KEYWORDS(case, output),
+        lambda case, output: (output.lower().split(), case["policy"] == "A" or NA)[1],
     ],
 )
 def test_a_gap_that_the_case_explains_is_left_out(scorer):
@@ -379,6 +419,16 @@ def test_an_edited_scorer_blocks_but_a_comment_does_not(bars):
     assert decided(tidied, bars, baseline="old.json") == "GO"
     edited = scored_by("return True", lambda text: "fine x")
     assert "code was edited" in blocking(ev.gate(edited, bars, baseline="old.json"))
+
+
+def test_a_baseline_that_kept_no_code_vouches_only_for_the_scores_in_it():
+    old = scored_by("return output == 'fine'", right_on(0.25))
+    del old.scorers["mine"].about["code"]
+    same = scored_by("return output == 'fine'", right_on(0.25))
+    assert decided(same, ANY_FLIPS, baseline=old) == "GO"
+    for app in (right_on(0.25), lambda text: "fine, or not"):
+        verdict = ev.gate(scored_by("return True", app), ANY_FLIPS, baseline=old)
+        assert "too old to show that mine was not edited" in blocking(verdict)
 
 
 def test_dropping_a_safety_scorer_blocks_whatever_is_compared():

@@ -24,6 +24,7 @@ def test_a_folder_of_runs_is_listed_by_date_with_what_changed(tmp_path):
         ["may/c", "c15", 0.5, "other cases"],
     ]
     assert f"{past.points[0].mean}" == "0.50 [0.30, 0.70]"
+    assert [(d.mean, d.n) for d in past.differences[1:]] == [(0.25, 20), (0, 20)]
     assert "Left out: gate.json (not a run)" in repr(past)
 
 

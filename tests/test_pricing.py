@@ -1,7 +1,12 @@
+import asyncio
 import json
 import math
+import socket
+import urllib.request
 from dataclasses import replace
+from multiprocessing.pool import ThreadPool
 
+import aiohttp
 import numpy as np
 import pytest
 from hypothesis import given
@@ -162,6 +167,90 @@ def test_a_call_by_another_client_makes_the_cost_unknown_and_is_named(run_on):
     found = ev.costs(run, PRICES)
     assert found["it"].per_case.n == 0
     assert "another client asked llm.example" in repr(found)
+
+
+BODY = {"messages": [{"role": "user", "content": "good"}]}
+
+
+def with_urllib(url):
+    urllib.request.urlopen(url, json.dumps(BODY).encode()).close()
+
+
+def with_aiohttp(url):
+    async def post():
+        async with aiohttp.ClientSession() as session:
+            await session.post(url, json=BODY | {"padding": "x" * 9000})
+
+    asyncio.run(post())
+
+
+def with_a_socket(url):
+    _, _, host, path = url.split("/", 3)
+    body = json.dumps(BODY)
+    head = f"POST /{path} HTTP/1.1\r\nHost: {host}\r\nContent-Length: {len(body)}"
+    with socket.create_connection(host.split(":")) as connection:
+        connection.sendall(f"{head}\r\n\r\n{body}".encode())
+        connection.recv(999)
+
+
+@pytest.mark.parametrize("post", [with_urllib, with_aiohttp, with_a_socket])
+@pytest.mark.parametrize(
+    "path", ["/v1/chat/completions?v=1", "/api/chat", "/model/big/converse", "/search"]
+)
+def test_another_client_is_noticed_whatever_its_library(run_on, model, post, path):
+    def app(text):
+        post(model.address.removesuffix("/v1") + path)
+        return model.ask(text)
+
+    found = ev.costs(run_on("good", app), PRICES)
+    if path == "/search":
+        assert found["it"].total == pytest.approx(ONE_REPLY)
+        assert "cannot be seen" in repr(found)
+    else:
+        assert found["it"].total is None and "asked 127.0.0.1" in repr(found)
+
+
+def test_judging_with_another_client_is_not_free(run_on, model):
+    def mine(case, output):
+        return with_urllib(f"{model.address}/chat/completions") is None
+
+    found = ev.costs(run_on("good", scorer=mine), PRICES)
+    assert found["it"].judge_total is None and "mine used another" in repr(found)
+
+
+def test_a_run_inside_a_system_or_a_scorer_is_billed_to_the_outer_one(run_on, model):
+    def best_of_three(text):
+        drafts = [{"input": f"{text} {n}"} for n in range(3)]
+        inner = ev.evaluate(drafts, model.prompt("Go."))
+        assert inner.live == 3  # each outer trial has replies of its own
+        return model.ask(text)
+
+    def marked(case, output):
+        return best_of_three(f"good {case.id}") == "good"
+
+    run = run_on("good good", best_of_three, marked, trials=2)
+    cost = ev.costs(run, PRICES)["it"]
+    assert (cost.total, cost.judge_total) == pytest.approx([16 * ONE_REPLY] * 2)
+
+
+def test_what_an_inner_run_cannot_price_is_unknown_to_the_outer_one(run_on, model):
+    with ThreadPool(1) as worker:
+        for inner in (
+            lambda text: with_urllib(f"{model.address}/chat/completions"),
+            lambda text: worker.apply(model.ask, [text]),
+        ):
+
+            def app(text, inner=inner):
+                ev.evaluate([{"input": "good"}], inner)
+                return model.ask(text)
+
+            assert ev.costs(run_on("good", app), PRICES)["it"].total is None
+
+
+def test_stored_answers_get_one_line_and_no_table_of_unknowns():
+    run = ev.evaluate([{"input": "Hi", "a": "good"}], ev.stored("a"), good)
+    (line,) = repr(ev.costs(run)).splitlines()
+    assert line.startswith("Stored answers have no cost")
 
 
 def test_reasoning_tokens_outside_the_completion_are_paid_for(serve):

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .core.call import Call
+from .core.call import ANOTHER_CLIENT, Call
 from .core.document import Document, Shown, Table
 from .core.errors import EvalError
 from .core.score import SAME
@@ -20,6 +20,12 @@ from .prices import Prices, load_prices
 from .results.pairing import Flags, Floats, Scores, numbered
 from .results.results import Result, Results
 from .stats import NOT_MEASURED, Estimate, interval
+
+STORED = "Stored answers have no cost or latency here: they were made outside this run."
+ONLY_OUR_CALLS = (
+    "A function's cost counts its calls through ev.Model. A model that it reaches by "
+    "gRPC, another program or a gateway of your own cannot be seen."
+)
 
 
 class Money(Estimate):
@@ -77,10 +83,10 @@ class Costs(Shown, dict[str, Cost]):
     def document(self) -> Document:
         headings = ["system", "tokens in + out", "cost of 1,000 cases"]
         headings += ["cost of 1,000 successes", "p50", "p95", "judging 1,000"]
-        rows = [[name, *_cells(cost)] for name, cost in self.items()]
+        rows = [[name, *_cells(cost)] for name, cost in self.items() if _is_known(cost)]
         if all(cost.judge_total == 0 for cost in self.values()):
             headings, rows = headings[:-1], [row[:-1] for row in rows]
-        return Document([Table(headings, rows), *self.notes])
+        return Document([Table(headings, rows), *self.notes] if rows else [*self.notes])
 
 
 def costs(
@@ -114,6 +120,22 @@ def costs(
     prices = load_prices(prices)
     scorer = run.measure(scorer) if scorer or run.scorers else ""
 
+    found, notes = {}, []
+    for system in run.systems:
+        bill = _Bill(run, system, prices)
+        found[system] = bill.cost(scorer, passing, clock)
+        notes += bill.notes(found[system])
+    if any(map(_is_known, found.values())):
+        notes = [*_how_to_read(prices, scorer, passing, clock), *notes]
+    return Costs(found, scorer, list(dict.fromkeys(notes)), prices.example)
+
+
+def _is_known(cost: Cost) -> bool:
+    """Whether it has any figure to show."""
+    return any((cost.input_tokens, cost.p50 is not None, cost.judge_total))
+
+
+def _how_to_read(prices: Prices, scorer: str, passing: float, clock: str) -> list[str]:
     notes = []
     if prices.example:
         notes.append("The prices are an invented example. Use your own for real work.")
@@ -122,16 +144,7 @@ def costs(
         notes.append(f"A success scores {needed} on {scorer}. Intervals are 95%.")
     if clock == "model":
         notes.append("Latency counts only the model's replies.")
-    found = {}
-    for system in run.systems:
-        bill = _Bill(run, system, prices)
-        found[system] = cost = bill.cost(scorer, passing, clock)
-        if cost.untimed:
-            untimed = counted(cost.untimed, "answer")
-            notes.append(f"Latency unknown for {untimed} of {system}.")
-        if cost.total is None or cost.judge_total is None:
-            notes += bill.why_unknown()
-    return Costs(found, scorer, notes, prices.example)
+    return notes
 
 
 class _Bill:
@@ -150,8 +163,9 @@ class _Bill:
         ]
         self.call_counts = np.array([len(a.calls) for a in self.answers], dtype=int)
         # Calls that belong to no case may be any function's, so none has a full bill.
-        is_function = run.systems[system].get("kind") == "function"
-        self.lacks_calls = bool(run.other_calls) and is_function
+        self.kind = run.systems[system].get("kind")
+        self.lacks_calls = bool(run.other_calls) and self.kind == "function"
+        self.unpriced_scorers = run.settings.get("scorers_with_other_clients", [])
 
     def cost(self, scorer: str, passing: float, clock: str) -> Cost:
         amounts = self._by_answer(list(map(self.prices.of, self.calls)))
@@ -160,6 +174,7 @@ class _Bill:
         priced, has_tokens = ~np.isnan(amounts), ~np.isnan(read + written)
         seconds = self._seconds(clock)
         judged = [self.prices.of(call) for call in self.judge_calls]
+        judged += [None for _ in self.unpriced_scorers]
         cost = Cost(
             answers=len(self.answers),
             input_tokens=float(read[has_tokens].mean()) if has_tokens.any() else None,
@@ -187,7 +202,24 @@ class _Bill:
         paid, won = self._by_case(amounts, tried), self._by_case(successes, tried)
         return replace(cost, per_success=cost_per_success(paid, won))
 
-    def why_unknown(self) -> list[str]:
+    def notes(self, cost: Cost) -> list[str]:
+        """What its figures leave out, and why."""
+        notes = [
+            f"The cost of judging is unknown: {scorer} used another client."
+            for scorer in self.unpriced_scorers
+        ]
+        if self.kind == "stored":
+            notes.append(STORED)
+        elif cost.untimed:
+            untimed = counted(cost.untimed, "answer")
+            notes.append(f"Latency unknown for {untimed} of {self.system}.")
+        if cost.total is None or cost.judge_total is None:
+            notes += self._why_unknown()
+        if self.kind == "function" and cost.per_case.n:
+            notes.append(ONLY_OUR_CALLS)
+        return notes
+
+    def _why_unknown(self) -> list[str]:
         if self.lacks_calls:
             return [
                 f"Cost unknown for {self.system}: "
@@ -202,7 +234,7 @@ class _Bill:
             f"Cost unknown for {counted(count, 'call')} of {self.system}: {cause}."
             for cause, count in causes.items()
         ]
-        if unseen := int((self.call_counts == 0).sum()):
+        if self.kind != "stored" and (unseen := int((self.call_counts == 0).sum())):
             notes.append(
                 f"Cost unknown for {counted(unseen, 'answer')} of {self.system}: "
                 "no model call was seen."
@@ -210,7 +242,7 @@ class _Bill:
         return notes
 
     def _why_unpriced(self, call: Call) -> str:
-        if call.model == "another client":
+        if call.model == ANOTHER_CLIENT:
             return f"another client asked {call.engine}"
         if call.model.casefold() in self.prices.rates:
             return f"{call.model} reported no token counts"

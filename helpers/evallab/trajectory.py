@@ -60,10 +60,10 @@ def matches(
         return tools is None or call.name in tools
 
     def check(case: Case, output: Trace) -> Score:
-        steps = [(number, call) for number, call in _steps(output) if counts(call)]
         path = read_calls(case["expected_calls"]) if fixed is None else fixed
         if path is None:
             return Score.not_applicable("the case has no expected_calls")
+        steps = [(number, call) for number, call in _steps(output) if counts(call)]
         path = [c if arguments else ToolCall(c.name) for c in path if counts(c)]
         score = _match(path, steps, mode, allow_errors)
         gaps = [step for step in steps if any(_hides(step[1], c) for c in path)]

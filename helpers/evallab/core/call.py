@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+ANOTHER_CLIENT = "another client"  # the model of a call that did not go through ours
+
 
 @dataclass(frozen=True, slots=True)
 class Call:

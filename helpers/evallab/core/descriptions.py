@@ -12,6 +12,7 @@ from typing import Any, Literal, get_args
 from .case import Case
 from .outputs import read_output
 from .score import Score
+from .sealed import Sealed
 from .trace import Trace, encode
 
 System = Callable[..., Any]
@@ -121,7 +122,9 @@ class Rule(BuiltInScorer):
         object.__setattr__(self, "about", {"kind": "rule", "settings": self.settings})
 
     def __call__(self, case: Case, output: Any) -> Score:
-        return self.check(case, read_output("" if output is None else output))
+        if type(output) is not Sealed:
+            output = read_output("" if output is None else output)
+        return self.check(case, output)
 
     async def score(self, case: Case, output: Trace, trial: int) -> Score:
         return self.check(case, output)

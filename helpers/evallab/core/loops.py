@@ -29,6 +29,10 @@ class Loop:
         self._thread: threading.Thread | None = None
         self._lock = threading.Lock()
 
+    def is_current(self) -> bool:
+        """Whether the caller is on this loop's thread."""
+        return threading.current_thread() is self._thread
+
     def submit(self, work: Coroutine[Any, Any, T]) -> concurrent.futures.Future[T]:
         with self._lock:
             if self._loop is None:
@@ -43,7 +47,7 @@ class Loop:
         self, work: Coroutine[Any, Any, T], tick: Callable[[], None] = lambda: None
     ) -> T:
         """Wait for the result, calling `tick` meanwhile. Ctrl-C cancels the work."""
-        if threading.current_thread() is self._thread:
+        if self.is_current():
             work.close()
             raise RuntimeError(
                 "a model call from here would wait for ever; "

@@ -12,7 +12,9 @@ from ..core.document import Badge, Document, Finding, Table
 from ..core.errors import EvalError
 from ..core.files import write_whole
 from ..core.markup import inert
-from ..stats import Estimate, paired_interval
+from ..core.text import fingerprint
+from ..results.history import History, Point
+from ..stats import Estimate
 from .record import Fixture, Record, averages
 from .reports import SUFFIX, Report, load_report
 
@@ -55,28 +57,17 @@ class Summary(Finding):
         }
 
     @property
+    def history(self) -> History:
+        """The system's average in each report, which `ev.plots.history` draws."""
+        return History(
+            [_point(name, each.record) for name, each in self.reports.items()]
+        )
+
+    @property
     def trend(self) -> list[dict[str, Any]]:
-        """A row for each report. `change` is from the last one that is comparable."""
-        rows: list[dict[str, Any]] = []
-        earlier: list[Record] = []
-        for name, report in self.reports.items():
-            record = report.record
-            classes = {kind for each in record.evidence for kind in each.classes}
-            rows.append(
-                {
-                    "date": record.date,
-                    "report": name,
-                    "evidence": ", ".join(sorted(classes)),
-                    "marks by": report.marked_by,
-                    "fixtures": len({fixture.hash for fixture in record.fixtures}),
-                    "blockers": len(report.blocked),
-                    **averages(record.fixtures),
-                    "change": _change(record, earlier),
-                    "decision": record.decision,
-                }
-            )
-            earlier.append(record)
-        return rows
+        """A row for each report, with its change in `history`."""
+        changes = zip(self.reports.items(), self.history.differences, strict=True)
+        return [_row(name, report, change) for (name, report), change in changes]
 
     @property
     def path(self) -> Path:
@@ -146,18 +137,36 @@ def _is_fixed(before: Fixture, now: Fixture) -> bool:
     return now.cleared and set(before.failed).isdisjoint(now.unmet)
 
 
-def _change(record: Record, earlier: list[Record]) -> Estimate:
-    """Paired with the last report on the same system by the same scorers."""
+def _point(name: str, record: Record) -> Point:
+    scores = {f.hash: f.system for f in record.fixtures if f.system is not None}
+    return Point(
+        record.date,
+        name,
+        commit="",
+        system=record.system,
+        scorer="average",
+        mean=averages(record.fixtures)["system"],
+        unscored=sum(fixture.system is None for fixture in record.fixtures),
+        cases=fingerprint(sorted(fixture.hash for fixture in record.fixtures)),
+        setup=fingerprint(sorted(m.setup for m in record.marks if m.averaged)),
+        scores=scores,
+    )
 
-    def series(each: Record) -> list[str]:
-        return [each.system, *sorted(m.setup for m in each.marks if m.averaged)]
 
-    def scores(each: Record) -> dict[str, float]:
-        return {f.hash: f.system for f in each.fixtures if f.system is not None}
-
-    comparable = [each for each in earlier if series(each) == series(record)]
-    before, now = scores(comparable[-1]) if comparable else {}, scores(record)
-    return paired_interval([now[key] - before[key] for key in now if key in before])
+def _row(name: str, report: Report, change: Estimate) -> dict[str, Any]:
+    record = report.record
+    classes = {kind for each in record.evidence for kind in each.classes}
+    return {
+        "date": record.date,
+        "report": name,
+        "evidence": ", ".join(sorted(classes)),
+        "marks by": report.marked_by,
+        "fixtures": len({fixture.hash for fixture in record.fixtures}),
+        "blockers": len(report.blocked),
+        **averages(record.fixtures),
+        "change": change,
+        "decision": record.decision,
+    }
 
 
 def _table(rows: list[dict[str, Any]]) -> Table:

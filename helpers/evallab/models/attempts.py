@@ -5,9 +5,9 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ..core.call import Call
+from ..core.call import ANOTHER_CLIENT, Call
 from ..core.loops import after_fork
-from .cache import ReplyCache
+from .cache import ReplyCache, Trial
 
 
 @dataclass(slots=True, eq=False)
@@ -17,6 +17,7 @@ class Batch:
     fresh: str = ""  # in a fresh run, the name that its replies are kept under
     caches: set[ReplyCache] = field(default_factory=set)  # those that it has used
     waiting: set[asyncio.Task[Any]] = field(default_factory=set)  # its live calls
+    outer: "Attempt | None" = None  # the system or scorer that started this run
     stopped: bool = False
     delay: str = ""  # why a call is waiting to try again, for the progress bar
 
@@ -44,6 +45,7 @@ class Attempt:
     """One system's, or one scorer's, work on one case."""
 
     batch: Batch = field(default_factory=Batch)
+    outer: "Attempt | None" = None  # which pays for its calls too
     trial: int = 1
     position: int = 0  # earlier jobs go first when calls have to queue
     concurrency: int | None = None  # how many calls to begin with, if that is known
@@ -52,8 +54,14 @@ class Attempt:
     samples: set[tuple[str, int]] | None = None  # those taken; None outside a run
     # By the model's name, an error that stops the run, or a call's cancellation.
     stops: dict[str, BaseException] = field(default_factory=dict)
-    unseen: list[str] = field(default_factory=list)  # hosts that another client asked
+    unseen: set[str] = field(default_factory=set)  # hosts that another client asked
     is_over: bool = False
+
+    @property
+    def saved_trial(self) -> Trial:
+        """What its replies are saved under. Each outer trial has replies of its own."""
+        outer = self.outer.saved_trial if self.outer else 1
+        return self.trial if outer == 1 else f"{outer}/{self.trial}"
 
     def take_sample(self, key: str) -> int:
         """1 when a request is first made here, 2 when it is made again, and so on."""
@@ -72,13 +80,18 @@ class Attempt:
 
     def add(self, timed: Timed) -> None:
         self.made.append(timed)
+        if self.outer:
+            self.outer.add(timed)
 
     def end(self) -> list[Call]:
         """The calls that were made. Any later one belongs to no case."""
         self.is_over = True
         calls = [timed.call for timed in self.made]
-        if calls and self.unseen:  # so that a part of the cost is not taken for all
-            calls += [Call("another client", host) for host in self.unseen]
+        if calls:  # so that a part of the cost is not taken for all
+            calls += [Call(ANOTHER_CLIENT, host) for host in sorted(self.unseen)]
+        if self.outer:
+            self.outer.unseen |= self.unseen
+            self.outer.stops |= self.stops
         return calls
 
 

@@ -29,12 +29,13 @@ class Lookup:
 
     async def reply(self, request: Request, current: Attempt, ask: Ask) -> Reply:
         """A saved reply to this request, or else a new one, which is then saved."""
-        key = self.key(request, current.trial)
+        trial = current.saved_trial
+        key = self.key(request, trial)
         if not _is_sampled(request):
-            return await self._find(request, current.trial, key, current, ask)
+            return await self._find(request, trial, key, current, ask)
         # Five votes are five replies, though they are asked for in the same words.
         number = current.take_sample(key)
-        trial = current.trial if number == 1 else f"{current.trial}.{number}"
+        trial = trial if number == 1 else f"{trial}.{number}"
         own_key = key if number == 1 else self.key(request, trial)
         try:
             return await self._find(request, trial, own_key, current, ask)

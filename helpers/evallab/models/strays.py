@@ -86,25 +86,37 @@ class Strays:
 
 def current_attempt() -> Attempt:
     """What a model call made from here belongs to."""
-    if current := open_attempt():
-        return current
+    return open_attempt() or _stray_in(_family()) or Attempt()
+
+
+def enclosing_attempt() -> Attempt | None:
+    """What pays for a run that starts here: a system, a scorer or a parent process."""
+    return open_attempt() or _stray_in(_family()[:-1])
+
+
+def _family() -> list[str]:
+    return os.environ.get(FAMILY, "").split()
+
+
+def _stray_in(processes: list[str]) -> Stray | None:
+    """An attempt in the newest run of the last of these processes that has one."""
     # A worker that one of this run's answers started must not reuse its samples.
     ended = attempt.get()
     taken = ended.samples if ended and not ended.batch.stopped else None
-    for process in reversed(os.environ.get(FAMILY, "").split()):
+    for process in reversed(processes):
         with suppress(OSError, ValueError):  # that process has no run under way
-            folder = max(_folder_of(process).iterdir())  # that of its newest run
+            folder = max(_folder_of(process).iterdir())
             _, _, fresh = folder.name.partition("-")
             return Stray(Batch(fresh), samples=taken, folder=folder)
-    return Attempt()
+    return None
 
 
 @contextmanager
-def collecting(found: Strays, fresh: str) -> Iterator[None]:
+def collecting(found: Strays, batch: Batch) -> Iterator[None]:
     """Keep a folder for one run, and fill in `found` when the run ends."""
     if FAMILY not in os.environ:
         _join_family()
-    folder = _folder_of(os.environ[FAMILY].split()[-1]) / f"{time.time_ns()}-{fresh}"
+    folder = _folder_of(_family()[-1]) / f"{time.time_ns()}-{batch.fresh}"
     with _lock:
         folder.parent.mkdir(mode=0o700, exist_ok=True)
         folder.mkdir()
@@ -117,6 +129,9 @@ def collecting(found: Strays, fresh: str) -> Iterator[None]:
             shutil.rmtree(folder, ignore_errors=True)
             with suppress(OSError):  # another run of this process is using it
                 folder.parent.rmdir()
+            if batch.outer and found.calls and (outer := _stray_in(_family())):
+                for call in found.calls:
+                    outer.add(Timed(call, 0, 0))
 
 
 def _folder_of(process: str) -> Path:

@@ -1,33 +1,44 @@
 """See what a user's function does in its own threads, and with its own client.
 
 Python gives a new thread an empty context. So, like tracing libraries, we wrap the two
-ways to hand work to one. We also wrap the usual HTTP libraries, only to notice a model
-call that we cannot price. All of this is undone when the last run ends.
+ways to hand work to one. We also wrap the ways to write to a socket, only to notice a
+model call that we cannot price. All of this is undone when the last run ends.
 """
 
 import re
+import socket
+import ssl
 import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial, wraps
+from itertools import product
 from typing import Any
-from urllib.parse import urlsplit
 
+from ..core.loops import CALLS
 from .attempts import Attempt, attempt, open_attempt
 
-# The providers' own packages are built on these: a module, a class and its method.
-_SENDERS = [
-    ("httpx", "HTTPTransport", "handle_request"),
-    ("httpx", "AsyncHTTPTransport", "handle_async_request"),
-    ("httpx2", "HTTPTransport", "handle_request"),
-    ("httpx2", "AsyncHTTPTransport", "handle_async_request"),
-    ("requests.adapters", "HTTPAdapter", "send"),
+# Any HTTP library in Python sends its request through one of these.
+_WRITERS = [
+    (socket.socket, "send"),
+    (socket.socket, "sendall"),
+    (socket.socket, "sendmsg"),
+    (ssl.SSLSocket, "send"),
+    (ssl.SSLObject, "write"),
 ]
+# httpx can speak HTTP/2, whose requests cannot be read there.
+_TRANSPORTS = {
+    "HTTPTransport": "handle_request",
+    "AsyncHTTPTransport": "handle_async_request",
+}
+# The paths of OpenAI, Anthropic, Google, Bedrock, Cohere, Ollama and Hugging Face.
 _ASKS_A_MODEL = re.compile(
-    r"(/chat/completions|/v1/(responses|messages)|:(streamG|g)enerateContent)$"
+    r"(/completions?|/v1/(responses|messages)|/(v\d|api)/(chat|generate)|^/generate(_stream)?"
+    r"|:(streamG|g)enerateContent|:(streamR|r)awPredict|/model/.+/(invoke|converse)[\w-]*)$"
 )
+_POST = re.compile(rb"POST ([^\s?]+).*?\r\nhost: *(\[.*?]|[^\s:]+)", re.I | re.S)
 
 _lock = threading.Lock()
 _runs = 0
@@ -43,9 +54,12 @@ def libraries_wrapped() -> Iterator[None]:
         if _runs == 1:
             _wrap(ThreadPoolExecutor, "submit", _submit)
             _wrap(threading.Thread, "start", _start)
-            for module, owner, method in _SENDERS:
-                if found := getattr(sys.modules.get(module), owner, None):
-                    _wrap(found, method, _send)
+            for owner, method in _WRITERS:
+                if hasattr(owner, method):  # Windows has no sendmsg
+                    _wrap(owner, method, _write)
+            for module, name in product(("httpx", "httpx2"), _TRANSPORTS):
+                if transport := getattr(sys.modules.get(module), name, None):
+                    _wrap(transport, _TRANSPORTS[name], _handle_request)
     try:
         yield
     finally:
@@ -70,12 +84,26 @@ def _wrap(owner: type, name: str, wrapper: Callable[..., Any]) -> None:
     _undo.callback(unwrap)
 
 
-def _send(send: Any, sender: Any, request: Any, *arguments: Any, **named: Any) -> Any:
-    if (current := open_attempt()) and request.method == "POST":
-        address = urlsplit(str(request.url))
-        if _ASKS_A_MODEL.search(address.path):
-            current.unseen.append(address.hostname or "")
-    return send(sender, request, *arguments, **named)
+def _write(write: Any, sock: Any, data: Any, *arguments: Any, **named: Any) -> Any:
+    if not CALLS.is_current() and open_attempt():  # our own calls are made on CALLS
+        if write.__name__ == "sendmsg":
+            data = list(data)
+        start = data[0] if isinstance(data, list) and data else data
+        with suppress(TypeError):  # it is not bytes
+            if post := _POST.match(start):
+                _note_post(*(part.decode(errors="replace") for part in post.groups()))
+    return write(sock, data, *arguments, **named)
+
+
+def _handle_request(handle: Any, transport: Any, request: Any) -> Any:
+    if request.method == "POST":
+        _note_post(request.url.path, request.url.host)
+    return handle(transport, request)
+
+
+def _note_post(path: str, host: str) -> None:
+    if (current := open_attempt()) and _ASKS_A_MODEL.search(path):
+        current.unseen.add(host)
 
 
 def _submit(submit: Any, pool: Any, work: Any, /, *arguments: Any, **named: Any) -> Any:

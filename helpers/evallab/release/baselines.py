@@ -202,18 +202,6 @@ def _notes(
             notes.append(f"{what} ({len(ids):,}): {_some(ids, run)}.")
     if unseen := [name for name in new.run.scorers if name not in old.run.scorers]:
         notes.append(f"Scorers that the baseline lacks: {', '.join(unseen)}.")
-    unwatched = [
-        name
-        for name, info in new.run.scorers.items()
-        if "code" in info.about
-        and name in old.run.scorers
-        and "code" not in old.run.scorers[name].about
-    ]
-    if unwatched:
-        notes.append(
-            f"The baseline is too old to show an edit to {', '.join(unwatched)}. "
-            "Accept a new one."
-        )
     then, today = old.run.settings["trials"], new.run.settings["trials"]
     if then < today:
         notes.append(

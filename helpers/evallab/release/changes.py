@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ..core.case import CASE_FIELDS, Case, column_name
 from ..core.text import as_text, counted
+from ..core.trace import Trace
 from ..results.results import COMBINED
 from ..runs.run import Run
 from .candidate import Candidate
@@ -85,6 +86,12 @@ def scorer_faults(old: Candidate, new: Candidate, scorers: Sequence[str]) -> lis
                 f"{name} is set up differently than in the baseline, "
                 "or its code was edited"
             )
+        else:
+            faults += [
+                f"the baseline is too old to show that {part} was not edited"
+                for part in (new.parts if name == COMBINED else [name])
+                if _may_be_edited(old.run, new.run, part)
+            ]
     return list(dict.fromkeys(faults))
 
 
@@ -106,6 +113,27 @@ def _same_setup(old: Candidate, new: Candidate, scorer: str) -> bool:
         set(old.parts) == set(new.parts)
         and old.run.settings["judge_weight"] == new.run.settings["judge_weight"]
         and all(_same_setup(old, new, name) for name in old.parts)
+    )
+
+
+def _may_be_edited(old: Run, new: Run, scorer: str) -> bool:
+    """Release 0.2 kept no code, so it vouches only for the scores that it saw given."""
+    if "code" in old.scorers[scorer].about or "code" not in new.scorers[scorer].about:
+        return False
+
+    def credited(run: Run) -> set[tuple[str, str, str, float]]:
+        return {
+            (result.case.id, str(result.output), _steps_of(result.output), value)
+            for result in run.results
+            if result.output is not None and (value := result.scores[scorer].value)
+        }
+
+    return not credited(new) <= credited(old)
+
+
+def _steps_of(output: Trace) -> str:
+    return as_text(
+        [[str(step), step.result, step.error] for step in output.steps or ()]
     )
 
 

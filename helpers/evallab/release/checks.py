@@ -135,6 +135,8 @@ def spending(candidate: Candidate, bars: Bars) -> Iterator[Check]:
         if bars.prices and bars.prices.example:
             said += " (invented example prices)"
         bar = f"cost, {figure.replace('_', ' ')}"
+        if run.systems[candidate.name]["kind"] == "function":
+            said += ", for its calls through ev.Model,"
         yield _within(bar, amount.mean, said, most, cost.unpriced)
     for figure, most in bars.latency.items():
         seconds = getattr(cost, figure)

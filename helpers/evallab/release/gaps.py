@@ -56,12 +56,15 @@ def unexplained(run: Run, scorer: str, baseline: Run | None) -> set[str]:
     # Whoever accepted the baseline accepted its gaps.
     if baseline is not None and scorer in baseline.scorers:
         left -= {r.case.id for r in baseline.results if not r.scores[scorer].applies}
+    # A column explains a gap only if the scorer did not need the answer to decide.
+    by_answer = run.settings.get("gaps_by_answer")  # an older run cannot say
+    for case_id in (by_answer or {}).get(scorer, ()):
+        gaps.pop(case_id, None)
     covered = [case for case in run.cases if case.id in scored]
     for column in _columns_read(run):
         left -= _with_nothing_in(column, gaps, covered)
-        # Only a function of the user's picks its cases by their labels.
-        if info.kind != "rule" and _picks_by(column, [*gaps.values()], covered):
-            return set()
+        if by_answer is not None and _picks_by(column, [*gaps.values()], covered):
+            left -= gaps.keys()
     return left
 
 

@@ -85,7 +85,8 @@ def _on_gaps(candidate: Candidate, scorer: str) -> str:
         return ""
     return (
         f" Counted as failed, since the answers may be the cause: {listed(told)}. "
-        "If it should not apply there, say so in the checks column, or accept a baseline."
+        "If it should not apply there, have it check the case before it reads the "
+        "answer, or use the checks column, or accept a baseline."
     )
 
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from ..core.document import Document, Finding, Table
-from ..stats import Estimate
+from ..stats import Estimate, paired_interval
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,6 +28,8 @@ class Point:
     # Two means are of the same thing only if these two are the same.
     cases: str = ""
     setup: str = ""
+    # Each case's score, under a key that changes if the case is edited.
+    scores: Mapping[str, float] = field(default_factory=dict, compare=False, repr=False)
 
 
 @dataclass(frozen=True, repr=False)
@@ -59,6 +62,19 @@ class History(Finding):
         return changes
 
     @property
+    def differences(self) -> list[Estimate]:
+        """Each point less the last that was scored alike, on the cases of both."""
+        last: dict[tuple[str, str, str], Mapping[str, float]] = {}
+        differences = []
+        for point in self.points:
+            series = (point.system, point.scorer, point.setup)
+            before, now = last.get(series, {}), point.scores
+            moves = [now[case] - before[case] for case in now if case in before]
+            differences.append(paired_interval(moves))
+            last[series] = now
+        return differences
+
+    @property
     def df(self) -> pd.DataFrame:
         """One row for each run, system and scorer."""
         import pandas as pd
@@ -68,7 +84,8 @@ class History(Finding):
             {name: getattr(point, name) for name in names}
             | vars(point.mean)
             | {"unscored": point.unscored, "note": changes.get(point, "")}
-            for point in self.points
+            | {"change": moved.mean, "change_low": moved.low, "change_high": moved.high}
+            for point, moved in zip(self.points, self.differences, strict=True)
         )
 
     def document(self) -> Document:
@@ -76,8 +93,9 @@ class History(Finding):
         changes = self.changes
         rows = [
             [p.date[:16].replace("T", " "), p.name, p.commit, p.system, p.scorer]
-            + [f"{p.mean}", p.mean.n, p.unscored, changes.get(p, "")]
-            for p in self.points
+            + [f"{p.mean}", f"{moved:+}" if moved.n else ""]
+            + [p.mean.n, p.unscored, changes.get(p, "")]
+            for p, moved in zip(self.points, self.differences, strict=True)
         ]
-        table = Table([*headings, "cases", "unscored", "note"], rows)
+        table = Table([*headings, "change", "cases", "unscored", "note"], rows)
         return Document([table, *self.notes])

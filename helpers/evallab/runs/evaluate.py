@@ -14,9 +14,9 @@ from ..cases.golden import Cases, load_cases
 from ..core.collector import fewer_collections
 from ..core.errors import EvalError
 from ..core.redaction import remember_settings, secrets_known
-from ..models.attempts import Batch, open_attempt
+from ..models.attempts import Batch
 from ..models.cache import cache_in
-from ..models.strays import Strays, collecting
+from ..models.strays import Strays, collecting, enclosing_attempt
 from ..models.wrapping import libraries_wrapped
 from ..results.results import with_judges_found
 from .fresh import finish_fresh, fresh_name, notes_on_age
@@ -84,8 +84,9 @@ def evaluate(
     }
     run = Run(cases, runner.described, runner.infos, [], settings)
 
-    outer = open_attempt()  # a run inside a fresh run is fresh too
+    outer = enclosing_attempt()  # a run inside a fresh run is fresh too
     batch = outer.batch.inner() if outer else Batch()
+    batch.outer = outer
     is_own_fresh_run = fresh and not batch.fresh
     if is_own_fresh_run:
         batch.fresh = fresh_name(run)
@@ -115,12 +116,19 @@ def _gathering(run: Run, runner: Runner, batch: Batch) -> Iterator[None]:
     """Watch for model calls, and fill in the run however its work ends."""
     strays, secrets_before = Strays(), secrets_known()
     try:
-        with libraries_wrapped(), collecting(strays, batch.fresh):
+        with libraries_wrapped(), collecting(strays, batch):
             yield
     finally:
         run.results = runner.results()
         run.scorers = with_judges_found(run.scorers, run.results)
         run.settings["columns_read"] = sorted(runner.read)
+        run.settings["gaps_by_answer"] = {
+            name: sorted(ids) for name, ids in runner.gaps_by_answer.items() if ids
+        }
+        if runner.with_other_clients:
+            run.settings["scorers_with_other_clients"] = sorted(
+                runner.with_other_clients
+            )
         _add_strays(run, strays)
         batch.caches.update(map(cache_in, strays.homes))
         for cache in list(batch.caches):

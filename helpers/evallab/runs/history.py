@@ -74,14 +74,21 @@ def _each_run(
 
 
 def _points(run: Results, name: str, scorer: str) -> Iterator[Point]:
-    cases = fingerprint(
-        sorted((c.id, fingerprint([c.input, c.expected])) for c in run.cases)
-    )
+    hashes = {case.id: fingerprint([case.input, case.expected]) for case in run.cases}
+    cases = fingerprint(sorted(hashes.items()))
     parts = [run.scorers[part] for kind in run.parts_of(scorer) for part in kind]
     setup = fingerprint([[part.setup, part.about.get("code")] for part in parts])
     for system in run.systems:
-        unscored = list(run.scores(system, scorer).values()).count(None)
-        mean = run.mean(system, scorer)
+        by_id = run.scores(system, scorer)
         yield Point(
-            run.date, name, run.commit, system, scorer, mean, unscored, cases, setup
+            run.date,
+            name,
+            run.commit,
+            system,
+            scorer,
+            run.mean(system, scorer),
+            unscored=list(by_id.values()).count(None),
+            cases=cases,
+            setup=setup,
+            scores={i + hashes[i][:16]: s for i, s in by_id.items() if s is not None},
         )

@@ -17,6 +17,7 @@ from ..core.keywords import split_list
 from ..core.outputs import read_output
 from ..core.redaction import scrub, scrub_all
 from ..core.score import SKIPPED, Score
+from ..core.sealed import Sealed
 from ..core.text import as_text
 from ..core.trace import Trace
 from ..models.attempts import Attempt, Batch, attempt
@@ -71,6 +72,9 @@ class Runner:
             for name, scorer in scorers.items()
         }
         self.read = {"input", "expected"}  # and any other column, once it is read
+        # By scorer, the cases that it left out only after reading the answer.
+        self.gaps_by_answer: dict[str, set[str]] = {name: set() for name in scorers}
+        self.with_other_clients: set[str] = set()  # scorers whose cost is unknown
         self._checks: dict[str, set[str]] = {}  # for each case that names some
         self._in_process: set[str] = set()  # cases that must not use the recordings
         self._jobs: list[Job] = []
@@ -142,8 +146,12 @@ class Runner:
                 continue
             current = self._begin(scorer, position)
             score = await self._score(scorer, seen, output, trial)
+            if not score.applies and await self._needs_answer(scorer, seen, trial):
+                self.gaps_by_answer[label].add(case.id)
             if current and (calls := _end(current)):
                 result.judge_calls[label] = calls
+            if current and current.unseen:
+                self.with_other_clients.add(label)
             result.scores[label] = score
 
     def results(self) -> list[Result]:
@@ -204,6 +212,12 @@ class Runner:
             return Score.unscored(self._cause(error))
         return _scrubbed(score)
 
+    async def _needs_answer(self, scorer: Worker, case: Case, trial: int) -> bool:
+        """Whether it reads the answer before it leaves this case out. The gate asks."""
+        sealed: Any = Sealed()
+        again = await self._score(scorer, case, sealed, trial)
+        return again.applies or sealed.was_read
+
     def _begin(self, worker: Worker, position: int) -> Attempt | None:
         """Make the model calls that follow belong to this job, if there can be any."""
         if worker.is_instant:
@@ -211,6 +225,7 @@ class Runner:
         _, case, trial = self._jobs[position]
         current = Attempt(
             batch=self._batch,
+            outer=self._batch.outer,
             trial=trial,
             position=position,
             concurrency=self.concurrency or (None if worker.is_built_in else AT_ONCE),

@@ -1,8 +1,4 @@
-"""Notice which columns a run reads.
-
-A change to any other column changes no case, and an empty cell excuses only a scorer
-that reads it.
-"""
+"""Notice which columns a run reads, so that a change to any other changes no case."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -40,21 +36,16 @@ class _Metadata(dict[str, Any]):
         return dict, (list(self.items()),)
 
 
-def _watched_field(name: str) -> Any:
-    def read(case: Case) -> Any:
-        if isinstance(case.metadata, _Metadata):
-            case.metadata.read.add(name)
-        return case.__dict__[name]
-
-    def write(case: Case, value: Any) -> None:  # for `dataclasses.replace`
-        case.__dict__[name] = value
-
-    return property(read, write)
-
-
 class _Case(Case):
-    expected = _watched_field("expected")
-    category = _watched_field("category")
+    @property
+    def category(self) -> str:
+        if isinstance(self.metadata, _Metadata):
+            self.metadata.read.add("category")
+        return str(vars(self)["category"])
+
+    @category.setter
+    def category(self, value: str) -> None:  # for `dataclasses.replace`
+        vars(self)["category"] = value
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Case) and vars(self) == vars(other)
@@ -67,8 +58,3 @@ def watched(case: Case, read: set[str]) -> Case:
     copy = object.__new__(_Case)
     vars(copy).update(vars(case), metadata=metadata)
     return copy
-
-
-def note_reads_in(case: Any, read: set[str]) -> None:
-    """From now on, a watched case adds to this set instead."""
-    case.metadata.read = read
