@@ -11,6 +11,7 @@ from .core.descriptions import Rule
 from .core.keywords import find, fold, is_empty, split_list
 from .core.matching import match, match_exactly, match_number, match_option, same_label
 from .core.redaction import scrub
+from .core.schemas import validator_for
 from .core.score import Score
 from .core.shape import outline, word_count
 from .core.structured import json_values, read_json
@@ -243,11 +244,7 @@ def valid_json(
     Example:
         ev.rules.valid_json({"type": "object", "required": ["category"]})
     """
-    from jsonschema import Draft202012Validator, validators
-
-    kind = validators.validator_for(schema or {}, default=Draft202012Validator)
-    kind.check_schema(dict(schema or {}))
-    validator = kind(schema or {}, format_checker=kind.FORMAT_CHECKER)
+    validator = validator_for(schema or {})
 
     def check(case: Case, output: str) -> Score:
         try:
