@@ -80,3 +80,21 @@ def test_a_crash_is_unscored_and_at_worst_no_better_than_any_wrong_answer():
 def test_a_missing_column_is_named():
     with pytest.raises(ev.EvalError, match="'team'"):
         classified(["a"], ["a"], label="team")
+
+
+def test_whole_numbers_that_became_floats_are_the_same_classes():
+    found = classified([1.0, 2.0, "3.0", float("nan"), 4], [1, "2", "3", 1, 4.0])
+    assert (found.accuracy.mean, found.accuracy.n) == (1, 4)
+
+
+@pytest.mark.parametrize("field", [None, "lable"])
+def test_labels_in_a_field_that_was_not_named_do_not_score_zero(field):
+    answers = [{"label": name, "confidence": 0.9} for name in "ab"]
+    with pytest.raises(ev.EvalError, match="their field 'label'"):
+        classified("ab", answers, field=field)
+    assert classified("ab", ["no idea", {"x": 1, "y": 2}]).accuracy.mean == 0
+
+
+def test_several_true_labels_for_one_case_are_refused():
+    with pytest.raises(ev.EvalError, match="one true label"):
+        classified([["a", "b"]], [["b", "a"]])

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -228,6 +229,11 @@ def classification(
         raise EvalError(
             f"No case has a true label in {label!r}. Name its column in label=."
         )
+    if several := [a for a in answers if isinstance(a.case[label], list | tuple)]:
+        raise EvalError(
+            f"Case {several[0].case.id} has a list in {label!r}, "
+            "and a confusion matrix needs one true label for each case."
+        )
     pairs = Counter((as_text(a.case[label]), a.output) for a in answers)
     spellings: dict[str, str] = {}
     for true, _ in pairs:
@@ -247,6 +253,8 @@ def classification(
                 _key(given), given[:40] + "…" if given[40:] else given
             )
             counts[spellings[_key(true)], named or "(empty)"] += count
+    if not any(_key(given) in spellings for _, given in counts):
+        _ask_for_the_field([output for _, output in pairs if output], spellings)
     trials = len(answers) / len({answer.case.id for answer in answers})
     classes = sorted(spellings.values())
     return Classification(
@@ -255,18 +263,34 @@ def classification(
 
 
 def _label_in(output: str, field: str, only_named: bool) -> str:
-    document = parsed(output.strip().removeprefix("```json").strip("`"))
-    if isinstance(document, Mapping):
-        fields = {label_key(name): value for name, value in document.items()}
-        if label_key(field) in fields:
-            return as_text(fields[label_key(field)])
-        if len(fields) == 1 and not only_named:
-            return as_text(*fields.values())
+    fields = {label_key(name): value for name, value in _fields(output).items()}
+    if label_key(field) in fields:
+        return as_text(fields[label_key(field)])
+    if len(fields) == 1 and not only_named:
+        return as_text(*fields.values())
     return " ".join(output.split())
 
 
+def _fields(output: str) -> Mapping[str, Any]:
+    document = parsed(output.strip().removeprefix("```json").strip("`"))
+    return document if isinstance(document, Mapping) else {}
+
+
+def _ask_for_the_field(outputs: Iterable[str], classes: Container[str]) -> None:
+    """No answer gave a label. If they are in another field, 0 would be a false score."""
+    for output in outputs:
+        for name, value in _fields(output).items():
+            if _key(as_text(value)) in classes:
+                raise EvalError(
+                    f"No answer is a label, but their field {name!r} holds one. "
+                    "Name the field to read in field=."
+                )
+
+
 def _key(label: str) -> str:
-    return label_key(label.strip().strip("\"'`").removeprefix("**").removesuffix("**"))
+    bare = label.strip().strip("\"'`").removeprefix("**").removesuffix("**")
+    # pandas turns a column of whole numbers into floats once it has a gap.
+    return label_key(re.sub(r"^(-?\d+)\.0$", r"\1", bare))
 
 
 def _f1_or_0(scores: ClassScores) -> float:
