@@ -123,3 +123,56 @@ def test_labels_that_were_picked_by_verdict_are_weighed_or_refused():
         ev.estimate_rate(verdicts, flagged)
     found = ev.estimate_rate(verdicts, flagged | {n: n > 100 for n in range(100, 110)})
     assert found.mean == pytest.approx(0.1 * 0.5 + 0.9 * 0.9)
+
+
+def test_none_can_be_a_step_of_a_scale_or_a_class():
+    scale = ["none", "mild", 2, "severe"]
+    judged, labels = [0, 1, 2, 3, 0, 0], [0, 1, 2, 3, 3, 3]
+    words = [[*(scale[step] for step in steps), None] for steps in (judged, labels)]
+    found = ev.agreement(*words, scale=scale)
+    kappa = cohen_kappa_score(judged, labels, weights="quadratic")
+    assert (found.weighted_kappa.mean, found.unscored) == (pytest.approx(kappa), 1)
+    alpha = krippendorff.alpha([judged, labels], level_of_measurement="nominal")
+    among = ev.agreement(dict(zip("ab", words, strict=True)))
+    assert (among.alpha.mean, among.left_out) == (pytest.approx(alpha), 1)
+
+
+@pytest.mark.parametrize("step, start", [(1e-7, 0), (1, 1e9), (0.5, -3)])
+def test_kappa_does_not_depend_on_the_units_of_the_scale(step, start):
+    steps = marks(0, 6, 2)
+    found = ev.agreement(*(start + step * steps), scale=(start, start + step * 6))
+    kappa = cohen_kappa_score(*steps, weights="quadratic")
+    assert found.weighted_kappa.mean == pytest.approx(kappa)
+
+
+@pytest.mark.parametrize("scale", [{"low", "high"}, ["low", "high", "low"]])
+def test_a_scale_without_one_order_is_refused(scale):
+    with pytest.raises(ValueError, match="in order"):
+        ev.agreement(["low", "high"], ["high", "high"], scale=scale)
+
+
+@pytest.mark.parametrize(
+    "given, cause",
+    [
+        ([{"a": [1, 0, 1], "b": [0, 1]}], "one length"),
+        ([{"a": [1, 0], "b": {"x": 1, "y": 0}}], "by case id"),
+        ([{"case-1": "pass", "case-2": "fail"}], "verdicts and labels"),
+        ([{"a": pd.Series([1, 0], ["x", "x"]), "b": {"x": 1}}], "used twice"),
+        ([pd.Series([1, 0], ["x", "y"]), pd.Series([1, 0], ["y", "z"])], "different"),
+    ],
+)
+def test_marks_that_cannot_be_lined_up_are_refused(given, cause):
+    with pytest.raises(ValueError, match=cause):
+        ev.agreement(*given)
+
+
+def test_labels_on_only_the_passes_do_not_vouch_for_the_failures():
+    verdicts = {n: n < 700 for n in range(1000)}
+    assert ev.estimate_rate(verdicts, dict.fromkeys(range(25), True)).low < 0.7
+
+
+@pytest.mark.parametrize("kind", [float, np.float32, str])
+def test_a_judges_scores_may_be_any_kind_of_number(kind):
+    scores = {n: kind(0.8 if n % 4 else 0.2) for n in range(400)}
+    labels = {n: n % 4 > 0 for n in range(40)}
+    assert ev.estimate_rate(scores, labels).judged.mean == 0.75

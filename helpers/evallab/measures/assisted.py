@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-import math
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from ..core.score import Score
 from ..stats import Estimate, wilson
-from .readings import Verdicts, by_id, of_labelled, read_passes, spelling
+from .readings import Verdicts, by_id, of_labelled, read_passes
 
 # Each group gets this much of a pass and of a failure, since its few labels may have
 # missed the judge's rare errors. Without it, a very good judge is trusted too far.
 PADDING = 0.5
 # A little under 2.5%, because counts move in steps, and coverage dips between them.
 TAIL = 0.023
-RARELY = 1e-5
+# The chances below which a verdict's share of the labels is doubted, and refused.
+SUSPECT, REFUSED = 0.005, 1e-5
 
 
 @dataclass(frozen=True, repr=False)
@@ -114,17 +115,18 @@ def _looks_random(sizes: Mapping[Any, int], labelled: Mapping[Any, int]) -> bool
     from scipy.special import bdtr
 
     total, n = sum(sizes.values()), sum(labelled.values())
-    unlikely = [g for g in sizes if bdtr(labelled[g], n, sizes[g] / total) < RARELY]
-    if any(not labelled[group] for group in unlikely):
+    so_few = {group: bdtr(labelled[group], n, sizes[group] / total) for group in sizes}
+    if any(chance < REFUSED and not labelled[g] for g, chance in so_few.items()):
         raise ValueError(
             "the labels are not a random sample, since one common verdict has none. "
             "Label some cases of each verdict"
         )
-    return not unlikely
+    return bool(min(so_few.values()) >= SUSPECT)
 
 
 def _group(verdict: Any) -> bool | None:
-    value = verdict.value if isinstance(verdict, Score) else verdict
-    if isinstance(value, float) and not math.isnan(value) and 0 < value < 1:
-        return value >= 0.5
-    return read_passes([spelling(value)])[0]
+    value: Any = verdict.value if isinstance(verdict, Score) else verdict
+    with suppress(TypeError, ValueError):
+        if 0 < float(value) < 1:
+            return float(value) >= 0.5
+    return read_passes([value])[0]

@@ -11,10 +11,14 @@ Verdicts = Iterable[Any] | Mapping[str, Any]
 _GAPS = ("", "none", "nan", "<na>", "n/a")
 
 
+def plain(value: Any) -> str:
+    """One spelling for 1, 1.0 and " 1"."""
+    return str(value).strip().lower().removesuffix(".0")
+
+
 def spelling(value: Any) -> str:
-    """One spelling for 1, 1.0 and " 1", and "" for every way to write a gap."""
-    word = str(value).strip().lower().removesuffix(".0")
-    return "" if word in _GAPS else word
+    """The plain spelling, or "" for every way to write a gap."""
+    return "" if (word := plain(value)) in _GAPS else word
 
 
 def read_word(value: Any, words: Mapping[str, T], complaint: str) -> T | None:
@@ -26,7 +30,10 @@ def read_word(value: Any, words: Mapping[str, T], complaint: str) -> T | None:
 
 def by_id(given: Any) -> Verdicts:
     """A Series as a dict, and anything else as it is."""
-    verdicts: Verdicts = given.to_dict() if hasattr(given, "iloc") else given
+    if _is_series(given) and given.index.has_duplicates:
+        twice = given.index[given.index.duplicated()][0]
+        raise ValueError(f"the id {twice} is used twice; give each answer its own")
+    verdicts: Verdicts = given.to_dict() if _is_series(given) else given
     return verdicts
 
 
@@ -35,20 +42,15 @@ def values_of(given: Verdicts) -> list[Any]:
 
 
 def read_passes(given: Verdicts) -> list[bool | None]:
-    complaint = "is neither a pass nor a failure; for marks, give scale="
+    complaint = "is neither a pass nor a failure; for marks, use agreement(scale=)"
     values = (v.value if isinstance(v, Score) else v for v in values_of(given))
     return [read_word(value, PASS_WORDS, complaint) for value in values]
 
 
 def of_labelled(verdicts: Verdicts, labels: Verdicts) -> list[Any]:
     """The verdict on each labelled case, in the labels' order."""
-    if hasattr(verdicts, "iloc") and hasattr(labels, "iloc"):
-        ours, theirs = list(verdicts.index), list(labels.index)  # type: ignore[union-attr]
-        if ours != theirs and set(ours) == set(theirs):
-            raise ValueError(
-                "these two Series hold the same ids in different orders; "
-                "give each as .to_dict()"
-            )
+    if _is_series(verdicts) and _is_series(labels):
+        _refuse_different_ids(verdicts, labels)
     if isinstance(verdicts, Mapping) != isinstance(labels, Mapping):
         raise ValueError(
             "give verdicts and labels both as lists, or both as dicts by case id"
@@ -76,3 +78,18 @@ def clusters_of(clusters: Verdicts | None, values: Verdicts, n: int) -> list[Has
     if len(groups := list(clusters)) != n:
         raise ValueError(f"there are {n} verdicts but clusters for {len(groups)}")
     return groups
+
+
+def _is_series(given: Any) -> bool:
+    return hasattr(given, "iloc")
+
+
+def _refuse_different_ids(first: Any, second: Any) -> None:
+    """Two Series are matched by position, which must not contradict their ids."""
+    ours, theirs = list(first.index), list(second.index)
+    has_no_ids = list(range(len(ours))) in (ours, theirs)
+    if ours != theirs and (set(ours) == set(theirs) or not has_no_ids):
+        raise ValueError(
+            "these two Series hold different ids, or the same in different orders; "
+            "give each as .to_dict() to match them by id"
+        )

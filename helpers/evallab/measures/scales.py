@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -20,7 +20,7 @@ from ..core.document import Document, Finding, Table
 from ..core.score import Score
 from ..core.text import as_text
 from ..stats import NOT_MEASURED, Estimate, wilson
-from .readings import Verdicts, by_id, read_passes, spelling, values_of
+from .readings import Verdicts, by_id, plain, read_passes, spelling, values_of
 
 Floats = NDArray[np.float64]
 Item = tuple[float, ...]  # the marks that one answer was given
@@ -111,18 +111,36 @@ def on_scale(
 def among_raters(raters: Mapping[str, Verdicts], scale: Scale | None) -> RaterAgreement:
     given: dict[Any, list[float]] = defaultdict(list)
     kinds: dict[str, int] = {}  # without a scale, marks are names in no order
-    for marks in raters.values():
-        marks = by_id(marks)
+    ordered = scale is not None
+    for marks in _lined_up(raters):
         values = values_of(marks)
-        read = _read_marks(values, scale) if scale else _read_names(values, kinds)
+        read = (
+            _read_names(values, kinds) if scale is None else _read_marks(values, scale)
+        )
         ids = marks if isinstance(marks, Mapping) else range(len(values))
         for case_id, mark in zip(ids, read, strict=True):
             given[case_id] += [] if mark is None else [mark]
     rows = [(tuple(sorted(m)), case) for case, m in given.items() if len(m) > 1]
     used = sorted({mark for item, _ in rows for mark in item})
     weights = _Weights(rows, list(product(used[:: max(1, len(used) // 5)], repeat=2)))
-    alpha = weights.estimate(lambda items, w: _alpha(items, w, ordered=bool(scale)))
+    alpha = weights.estimate(lambda items, w: _alpha(items, w, ordered))
     return RaterAgreement(alpha, list(map(str, raters)), len(given) - len(rows))
+
+
+def _lined_up(raters: Mapping[str, Verdicts]) -> list[Verdicts]:
+    """Each rater's marks, once it is clear which of them are of the same answer."""
+    if any(isinstance(m, str) or not isinstance(m, Iterable) for m in raters.values()):
+        raise ValueError("give verdicts and labels, or a list or dict for each rater")
+    marks = [
+        m if isinstance(m, Mapping) else list(m) for m in map(by_id, raters.values())
+    ]
+    lengths = {None if isinstance(m, Mapping) else len(m) for m in marks}
+    if len(lengths) > 1:
+        raise ValueError(
+            "give every rater's marks as a dict by case id, "
+            "or as lists of one length, with None for a gap"
+        )
+    return list(marks)
 
 
 class _Weights:
@@ -169,7 +187,9 @@ class _Weights:
 
 def _weighted_kappa(items: list[Item], weights: Floats) -> Floats:
     """One less the mean squared gap, as a share of that between unrelated marks."""
-    first, second = np.array(items).T[:, :, None]
+    marks = np.array(items)
+    # From 0 to 1, so that no scale is too large or too fine for the arithmetic.
+    first, second = ((marks - marks.min()) / np.ptp(marks)).T[:, :, None]
     shares = weights / weights.sum(0)
     gap = (shares * (first - second) ** 2).sum(0)
     squares = (shares * (first**2 + second**2)).sum(0)
@@ -217,19 +237,24 @@ def _alpha(items: list[Item], weights: Floats, ordered: bool) -> Floats:
 
 def _read_marks(given: Verdicts, scale: Scale) -> list[float | None]:
     """`scale` is the lowest and the highest mark, or every word in order."""
-    if isinstance(scale, str) or len(scale) < 2:
-        raise ValueError('scale is like (1, 5), or ["poor", "fair", "good"]')
-    words = {spelling(w): n for n, w in enumerate(scale, 1) if isinstance(w, str)}
+    if isinstance(scale, str | Set) or not 2 <= len(scale) == len(set(scale)):
+        raise ValueError(
+            'scale is like (1, 5), or ["poor", "fair", "good"]: in order, and each once'
+        )
+    has_words = any(isinstance(step, str) for step in scale)
+    words = {plain(word): n for n, word in enumerate(scale, 1)} if has_words else {}
     low, high = (1, len(scale)) if words else (min(scale), max(scale))
 
     def read(value: Any) -> float | None:
         if isinstance(value, Score):
             value = value.value if value.mark is None else value.mark
+        if value is not None and plain(value) in words:  # even "none", if it is a step
+            return words[plain(value)]
         if not (word := spelling(value)):
             return None
         try:
-            mark = words[word] if words else float(word)
-        except (KeyError, ValueError):
+            mark = math.nan if words else float(word)
+        except ValueError:
             mark = math.nan
         if not low <= mark <= high:
             raise ValueError(
@@ -257,6 +282,8 @@ def _read_names(values: list[Any], kinds: dict[str, int]) -> list[float | None]:
             name = spelling(read_passes([value])[0])  # "pass" and True are one mark
         except ValueError:
             name = spelling(value)
+        if isinstance(value, str) and plain(value) == "none":  # a class, not a gap
+            name = "none"
         return kinds.setdefault(name, len(kinds)) if name else None
 
     return [read(value) for value in values]
