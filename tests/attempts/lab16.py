@@ -40,6 +40,11 @@ def ndcg_against(best):
     return ndcg
 
 
+def against_as_many_as_were_found(ranking, grades, k):
+    ndcg = ndcg_against(lambda grades, k: sorted(grades)[::-1][:k])
+    return ndcg(ranking, grades, min(k, len(ranking)))
+
+
 WRONG = {
     "k_needed": [
         (lambda ranking, relevant: ranking.index(relevant[0]), "count from 1"),
@@ -49,6 +54,7 @@ WRONG = {
     "ndcg": [
         (ndcg_against(lambda grades, k: grades[:k]), "highest first"),
         (ndcg_against(lambda grades, k: sorted(grades)[::-1]), "only k places"),
+        (against_as_many_as_were_found, "returned fewer"),
     ],
     "my_words": [
         (words, "Recall@4 on dev is 0.75"),

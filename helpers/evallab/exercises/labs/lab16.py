@@ -169,6 +169,12 @@ def check_ndcg(function: Any) -> None:
         0,
         "Only the first k results gain anything.",
     )
+    expect(
+        function,
+        (["a"], {"a": 2, "b": 1}, 2),
+        2 / (2 + second),
+        "The best order has k places, even if the search returned fewer.",
+    )
 
 
 def check_my_words(function: Any) -> None:
