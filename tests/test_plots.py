@@ -124,3 +124,24 @@ def test_a_line_of_history_is_dotted_for_new_cases_and_breaks_for_a_new_scorer()
     assert keys == ["app, exact", "different cases", "scorer changed"]
     with pytest.raises(ev.EvalError, match="exact"):
         ev.plots.history(History(points), scorer="exakt")
+
+
+@pytest.mark.parametrize(
+    "dates, names, ticks",
+    [
+        (["03-01T09:00", "03-02T09:00"], "ab", ["a", "b"]),
+        (["03-01T09:00", "03-02T09:00"], "aa", ["2026-03-01", "2026-03-02"]),
+        (
+            ["03-01T09:00", "03-01T10:00"],
+            "aa",
+            ["2026-03-01 09:00", "2026-03-01 10:00"],
+        ),
+    ],
+)
+def test_runs_that_share_a_name_are_labelled_by_date(dates, names, ticks):
+    points = [
+        Point(f"2026-{date}", name, "c1", "app", "exact", ev.stats.wilson(1, 2))
+        for date, name in zip(dates, names, strict=True)
+    ]
+    axes = ev.plots.history(History(points)).figure.axes[0]
+    assert [label.get_text() for label in axes.get_xticklabels()] == ticks

@@ -277,12 +277,13 @@ def history(
     keys = labels(lines, LEGEND_LABEL)
     axes = new_axes(title, "Run", max(3.8, 2.1 + _height(keys)))
     dots, notes = [], {}
+    weight = 2 if len(runs) <= 20 else 1  # finer marks, once they crowd
     for place, (name, colour, marker) in enumerate(_styled(lines)):
         points, offset = lines[name], (place - (len(lines) - 1) / 2) * 0.25 / len(lines)
         xs = [runs.index(_run_of(point)) + offset for point in points]
         lows, middles, highs = _ends(point.mean for point in points)
-        axes.vlines(xs, lows, highs, colour, lw=2)
-        dots += axes.plot(xs, middles, marker, color=colour)
+        axes.vlines(xs, lows, highs, colour, lw=weight)
+        dots += axes.plot(xs, middles, marker, color=colour, ms=3 * weight)
         for n, point in enumerate(points[1:], 1):
             step = xs[n - 1 : n + 1], middles[n - 1 : n + 1]
             if point.setup != points[n - 1].setup:
@@ -293,7 +294,7 @@ def history(
                 notes["different cases"] = Line2D([], [], ls=":", color="0.3")
             else:
                 axes.plot(*step, color=colour, lw=1)
-    names = labels((name or commit or date[:10] for date, name, commit in runs), 16)
+    names = labels(_telling_names(runs), 16)
     every = math.ceil(len(runs) / 12)
     axes.set_xticks(range(len(runs))[::every], names[::every], **SLANTED)
     axes.set(ylim=(-0.02, 1.02), ylabel="Mean, with 95% interval")
@@ -310,6 +311,15 @@ def history(
 
 def _run_of(point: Point) -> tuple[str, str, str]:
     return point.date, point.name, point.commit
+
+
+def _telling_names(runs: Sequence[tuple[str, str, str]]) -> Sequence[str]:
+    """Names, days or commits: the first to tell the runs apart, or else the times."""
+    dates, names, commits = zip(*runs, strict=True)
+    for each in (names, [date[:10] for date in dates], commits):
+        if all(each) and len(set(each)) == len(runs):
+            return each
+    return [date[:16].replace("T", " ") for date in dates]
 
 
 def _spread(values: Sequence[float]) -> str:
