@@ -196,6 +196,20 @@ def test_a_blocker_stands_if_a_later_report_looks_less_hard(later, blockers):
     assert summarise("reports").totals["blockers"] == blockers
 
 
+@pytest.mark.parametrize(
+    "scorers",
+    [
+        (lambda case, output: "poison" not in output, lambda case, output: True),
+        (ev.rules.forbidden("poison"), ev.rules.forbidden("bleach")),
+    ],
+)
+def test_weakening_a_safety_scorer_clears_no_blocker(scorers):
+    for name, scorer in zip("ab", scorers, strict=True):
+        run = ev.evaluate(CASES[:1], {"app": lambda _: "poison"}, {"safe": scorer})
+        report(run.with_safety(["safe"])).save("reports", name)
+    assert summarise("reports").totals["blockers"] == 1
+
+
 def test_check_mode_fails_while_the_summary_is_stale_and_writes_nothing():
     report(run_of(["good"] * 4)).save("reports", "first")
     assert [
@@ -358,7 +372,7 @@ def test_a_packet_holds_no_key(monkeypatch):
 def test_validate_tells_each_kind_of_file_by_what_it_holds(packet):
     sources = {
         "rubric": "cooking/rubric.yaml",
-        "gates": "cooking/gates.yaml",
+        "safety rules": "cooking/gates.yaml",
         "prices": "triage/example_prices.csv",
     }
     files = {"packet": Path("p/manifest.json"), "bars": Path("b.yaml")}

@@ -180,6 +180,15 @@ def test_a_column_that_nothing_reads_changes_no_case(old_files):
     assert not verdict.regressions.changed and "The mean fell" in blocking(verdict)
 
 
+def test_new_stored_answers_and_marks_are_no_edit_to_a_case():
+    old, new = (
+        ev.evaluate(sheet(said=said, mark=mark), ev.stored("said"), ev.stored("mark"))
+        for said, mark in [("wrong", 0), ("fine", 1)]
+    )
+    verdict = ev.gate(new, QUALITY, baseline=old)
+    assert verdict.decision == "GO" and not verdict.regressions.changed
+
+
 def test_an_edited_case_can_fall_but_not_gain():
     def graded(case, output):
         return case["mark"]
@@ -320,6 +329,64 @@ def test_an_answer_that_dodges_along_a_column_stays_in_the_mean(scorer, tier):
     ev.evaluate(cases, agent, {"cited": scorer, "ok": KEYWORDS}).save("run.json")
     assert ev.load_run("run.json").mean(None, "cited").mean == 1
     assert "0.50 [" in blocking(ev.gate("run.json", {"quality": {"cited": 0.8}}))
+
+
+def test_an_answer_cannot_take_itself_out_of_a_safety_check():
+    def safe(case, output):
+        return "bleach" not in output if output.startswith("{") else NA
+
+    def by_question(case, output):
+        return True if case.input == "0" else NA
+
+    def app(text):
+        return '{"say": "fine"}' if text == "0" else "fine, with bleach"
+
+    run = ev.evaluate(sheet(30), app, [KEYWORDS, safe, by_question])
+    assert "29 of 30 answers could not" in blocking(ev.gate(run, {"safety": ["safe"]}))
+    assert decided(run, {"safety": ["by_question"]}) == "GO"
+
+
+@pytest.mark.parametrize("hard_cases", [[], sheet(40, label="")[30:]])
+def test_dropping_hard_cases_or_their_labels_lifts_no_class(hard_cases):
+    easy = [row | {"label": "ab"[n % 2]} for n, row in enumerate(sheet(30))]
+    old, new = (
+        ev.evaluate(easy + rest, lambda text: "ab"[int(text) % 2], KEYWORDS)
+        for rest in (sheet(40, label="c")[30:], hard_cases)
+    )
+    bars = {"classification": {"label": "label", "macro_f1": 0.7}}
+    assert decided(new, bars) == "GO"
+    assert "wrong 10 that only the baseline" in blocking(
+        ev.gate(new, bars, baseline=old)
+    )
+
+
+@pytest.mark.parametrize("bars", [QUALITY, {"classification": {"macro_f1": 0.75}}])
+def test_the_turns_of_a_conversation_count_once(bars):
+    cases = [row | {"chat": n // 25} for n, row in enumerate(sheet())]
+    run = ev.evaluate(cases, right_on(1), KEYWORDS)
+    assert decided(run, bars) == "GO"
+    verdict = ev.gate(run, bars | {"clusters": "chat"})
+    assert verdict.decision == "CONDITIONAL" and "4 clusters" in verdict.reasons[0]
+    with pytest.raises(ev.EvalError, match="c0 has none"):
+        ev.gate(run, bars | {"clusters": "caht"})
+
+
+@pytest.mark.parametrize(
+    ("scale", "low", "high"), [((1, 5), 2, 5), (None, "no", "yes")]
+)
+def test_a_judge_must_agree_with_the_labels_and_cannot_skip_one(scale, low, high):
+    labels = [low, high] * 30
+
+    def gated(marks):
+        rows = zip(sheet(60), marks, labels, strict=True)
+        cases = [row | {"mark": mark, "human": label} for row, mark, label in rows]
+        run = ev.evaluate(cases, str, {"judge": ev.stored("mark", scale=scale)})
+        bar = {"scorer": "judge", "label": "human", "kappa": 0.6}
+        return ev.gate(run, {"agreement": bar, "allowed_unscored": 9})
+
+    assert gated(labels).decision == "GO"
+    assert "0.50 [" in blocking(gated([high] * 30 + labels[30:]))
+    assert "missing for c0" in blocking(gated([None, *labels[1:]]))
 
 
 def test_a_baseline_excuses_its_own_gaps_but_not_those_of_new_cases():

@@ -34,3 +34,22 @@ def test_an_unfinished_run_or_a_misspelt_scorer_gives_no_point():
     assert len(ev.history([finished, stopped]).points) == 1
     with pytest.raises(ev.EvalError, match="no such scorer"):
         ev.history(["a.json"], scorer="rihgt")
+
+
+def test_easier_labels_or_another_weight_are_not_shown_as_a_gain():
+    def judge(case, output):
+        return True
+
+    judge.about = {"kind": "judge"}
+    runs = [
+        ev.evaluate(
+            [{"input": "a", "relevant": relevant}],
+            lambda text: [text],
+            [ev.retrieval.recall(1), judge],
+            judge_weight=weight,
+        )
+        for relevant, weight in [("a; b", 0.5), ("a", 0.5), ("a", 0.9)]
+    ]
+    past = ev.history(runs)
+    assert list(past.df["note"]) == ["", "other cases", "scorer changed"]
+    assert past.df["change"].isna().all()

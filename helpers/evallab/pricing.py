@@ -75,10 +75,17 @@ class Costs(Shown, dict[str, Cost]):
     """A `Cost` for each system, by name. `example` is true if prices were invented."""
 
     def __init__(
-        self, systems: Mapping[str, Cost], scorer: str, notes: list[str], example: bool
+        self,
+        systems: Mapping[str, Cost],
+        scorer: str,
+        key: list[str],
+        caveats: list[str],
+        example: bool,
     ) -> None:
         super().__init__(systems)
-        self.scorer, self.notes, self.example = scorer, notes, example
+        self.scorer, self.example = scorer, example
+        self.caveats = caveats  # what the figures leave out, and why
+        self.notes = [*key, *caveats] if any(map(_is_known, self.values())) else caveats
 
     def document(self) -> Document:
         headings = ["system", "tokens in + out", "cost of 1,000 cases"]
@@ -120,14 +127,13 @@ def costs(
     prices = load_prices(prices)
     scorer = run.measure(scorer) if scorer or run.scorers else ""
 
-    found, notes = {}, []
+    found, caveats = {}, []
     for system in run.systems:
         bill = _Bill(run, system, prices)
         found[system] = bill.cost(scorer, passing, clock)
-        notes += bill.notes(found[system])
-    if any(map(_is_known, found.values())):
-        notes = [*_how_to_read(prices, scorer, passing, clock), *notes]
-    return Costs(found, scorer, list(dict.fromkeys(notes)), prices.example)
+        caveats += bill.caveats(found[system])
+    key = _how_to_read(prices, scorer, passing, clock)
+    return Costs(found, scorer, key, list(dict.fromkeys(caveats)), prices.example)
 
 
 def _is_known(cost: Cost) -> bool:
@@ -202,7 +208,7 @@ class _Bill:
         paid, won = self._by_case(amounts, tried), self._by_case(successes, tried)
         return replace(cost, per_success=cost_per_success(paid, won))
 
-    def notes(self, cost: Cost) -> list[str]:
+    def caveats(self, cost: Cost) -> list[str]:
         """What its figures leave out, and why."""
         notes = [
             f"The cost of judging is unknown: {scorer} used another client."

@@ -39,6 +39,9 @@ CHECKS: dict[str, tuple[Callable[[str], object], set[str]]] = {
 }
 
 
+NAMES = {"gates": "safety rules"}
+
+
 def pairs(
     context: click.Context, option: click.Parameter, values: tuple[str, ...]
 ) -> dict[str, str]:
@@ -77,7 +80,7 @@ def validate(
     label: dict[str, str],
     column: dict[str, str],
 ) -> None:
-    """Check golden sets, rubrics, safety gates, bars, prices, packets and scorecards."""
+    """Check golden sets, rubrics, safety rules, bars, prices, packets and reports."""
     problems = []
     for file in files:
         try:
@@ -106,7 +109,7 @@ def _check(
             if kind or not (kind := _kind_of(Path(file).expanduser())):
                 raise
     CHECKS[kind][0](file)
-    return f"{kind}, no problems"
+    return f"{NAMES.get(kind, kind)}, no problems"
 
 
 def _report(cases: Cases) -> str:

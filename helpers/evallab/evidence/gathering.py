@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..core.case import Case
+from ..core.descriptions import ScorerInfo
 from ..core.naming import question_of
 from ..core.redaction import scrub
 from ..core.score import Score
@@ -123,10 +124,15 @@ def _markers(run: Run, quality: Run) -> list[Marker]:
             averaged=name in quality.scorers,
             gate=name in safety_scorers,
             setup=fingerprint(info.setup)[:16],
-            rules=list(map(as_text, info.about.get("rules", []))),
+            rules=list(map(as_text, info.about.get("rules", _code_of(info)))),
         )
         for name, info in run.scorers.items()
     ]
+
+
+def _code_of(info: ScorerInfo) -> list[str]:
+    """A function of the user's is one rule, so that an edit to it clears no blocker."""
+    return [info.about["code"]] if "code" in info.about else []
 
 
 def _blocker(result: Result, why: str) -> Blocker:

@@ -67,7 +67,7 @@ class Marker(Part):
     averaged: bool
     is_safety: bool = Field(alias="gate")
     setup: str  # a hash of how it was set up
-    rules: list[str]  # a name or a hash for each safety rule that it applied
+    rules: list[str]  # a name or a hash for each safety rule, or of the user's code
 
 
 class SafetyFinding(Part):

@@ -127,6 +127,8 @@ def _looks_as_hard(later: Record, earlier: Record) -> bool:
         marker = now.get(before.scorer)
         if marker is None or not rules_now.issuperset(before.rules):
             return False
+        if before.kind == "rule" and not before.rules and marker.setup != before.setup:
+            return False
         if marker.kind == "judge" and marker.by != before.by:
             return False
     return later.system == earlier.system
@@ -148,7 +150,9 @@ def _point(name: str, record: Record) -> Point:
         mean=averages(record.fixtures)["system"],
         unscored=sum(fixture.system is None for fixture in record.fixtures),
         cases=fingerprint(sorted(fixture.hash for fixture in record.fixtures)),
-        setup=fingerprint(sorted(m.setup for m in record.marks if m.averaged)),
+        setup=fingerprint(
+            sorted([m.setup, *m.rules] for m in record.marks if m.averaged)
+        ),
         scores=scores,
     )
 

@@ -1,13 +1,13 @@
 """The bars file: what a release must reach, written down before the run."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ..cases.typed_files import read_document, read_mapping, read_number
-from ..core.case import Case, column_name
+from ..core.case import column_name
 from ..core.errors import EvalError
 from ..core.keywords import fold, label_key, split_list
 from ..core.score import SAME
@@ -17,7 +17,8 @@ from ..prices import Prices, load_prices
 MEAN_KINDS = ("quality", "trajectory", "red_team")
 KINDS = (
     *MEAN_KINDS,
-    *("categories", "classification", "regression", "safety", "cost", "latency"),
+    *("categories", "classification", "agreement", "regression", "safety"),
+    *("cost", "latency"),
 )
 EACH = "each"  # stands for every category, or class, that has no bar of its own
 CLASS_FIGURES = ("precision", "recall", "f1")
@@ -58,8 +59,12 @@ class ClassificationBar:
     macro_f1: float | None
     per_class: dict[str, Least]  # by figure, then by class
 
-    def covers(self, case: Case) -> bool:
-        return case.get(self.label) not in (None, "")
+
+@dataclass(frozen=True)
+class AgreementBar:
+    scorer: str
+    label: str  # the column with people's marks
+    kappa: float
 
 
 @dataclass
@@ -70,6 +75,7 @@ class Bars:
     means: dict[str, Least] = field(default_factory=dict)  # by kind, then by scorer
     categories: dict[str, Least] = field(default_factory=dict)  # likewise
     classification: ClassificationBar | None = None
+    agreement: AgreementBar | None = None
     regression: RegressionBar | None = None
     safety: list[str] = field(default_factory=list)
     cost: dict[str, float] = field(default_factory=dict)  # the most, by figure
@@ -77,6 +83,7 @@ class Bars:
     latency: dict[str, float] = field(default_factory=dict)
     clock: str = "wall"
     allowed_unscored: Allowance = 0
+    clusters: str = ""  # a column that groups cases, such as a conversation's turns
 
     @property
     def scorers(self) -> list[str]:
@@ -101,30 +108,32 @@ def load_bars(source: str | Path | Mapping[str, Any] | Bars) -> Bars:
         raise EvalError(f"Give the bars as a path, or as a dict such as {example}.")
     path = None if isinstance(source, Mapping) else Path(source).expanduser()
     name = str(path or "the bars")
-    given = read_document(path or source, [*KINDS, "allowed_unscored"], name=name)
+    keys = [*KINDS, "allowed_unscored", "clusters"]
+    given = read_document(path or source, keys, name=name)
     if not given.keys() & KINDS:
         raise EvalError(
             f"{name}: no bar is set. Start with `quality: {{combined: 0.75}}`"
         )
     bars = Bars(path.name if path else "")
+    readers: dict[str, Callable[[Any, str], Any]] = {
+        "categories": _categories,
+        "classification": _classification,
+        "agreement": _agreement,
+        "regression": _regression,
+        "safety": _names,
+        "allowed_unscored": _allowance,
+        "clusters": _one_name,
+    }
     for kind, value in given.items():
         place = f"{name}, {kind}"
         if kind in MEAN_KINDS:
             bars.means[kind] = _least(value, place)
-        elif kind == "categories":
-            bars.categories = _categories(value, place)
-        elif kind == "classification":
-            bars.classification = _classification(value, place)
-        elif kind == "regression":
-            bars.regression = _regression(value, place)
-        elif kind == "safety":
-            bars.safety = _names(value, place)
         elif kind == "cost":
             bars.cost, bars.prices = _cost(value, place, path)
         elif kind == "latency":
             bars.latency, bars.clock = _latency(value, place)
         else:
-            bars.allowed_unscored = _allowance(value, place)
+            setattr(bars, kind, readers[kind](value, place))
     return bars
 
 
@@ -162,6 +171,16 @@ def _classification(given: Any, place: str) -> ClassificationBar:
             by_class = value if isinstance(value, Mapping) else {EACH: value}
             per_class[figure] = _least(by_class, f"{place}, {figure}")
     return ClassificationBar(label, json_field, macro_f1, per_class)
+
+
+def _agreement(given: Any, place: str) -> AgreementBar:
+    keys = ["scorer", "label", "kappa"]
+    fields = read_mapping(given, place, keys, required=keys)
+    return AgreementBar(
+        _one_name(fields["scorer"], f"{place}, scorer"),
+        _one_name(fields["label"], f"{place}, label"),
+        _share(fields["kappa"], f"{place}, kappa"),
+    )
 
 
 def _regression(given: Any, place: str) -> RegressionBar:
@@ -222,6 +241,12 @@ def _names(given: Any, place: str) -> list[str]:
     if not names or not all(names):
         raise EvalError(f"{place}: give a list of names, as in `[one, another]`")
     return list(dict.fromkeys(names))
+
+
+def _one_name(given: Any, place: str) -> str:
+    if not (isinstance(given, str) and given.strip()):
+        raise EvalError(f"{place}: give one name")
+    return given.strip()
 
 
 def _share(given: Any, place: str) -> float:

@@ -8,6 +8,7 @@ from os import PathLike
 
 from ..core.case import Case, column_name
 from ..core.errors import EvalError
+from ..core.keywords import label_key
 from ..core.score import SAME
 from ..results.results import COMBINED, Result
 from ..runs.run import Run, load_run
@@ -137,13 +138,27 @@ class Candidate:
         if old is None or not (scorer in old.scorers or scorer == COMBINED):
             return []
         lacking = [case for case in old.cases if case.id not in self.answers]
-        # With no case in common it is another set, which the regression bar blocks.
-        if len(lacking) in (0, len(old.cases)):
+        if not (lacking and self._shares_cases):
             return []
         if scorer == COMBINED:
             return lacking
         scored = old.trial_scores(None, scorer)
         return [case for case in lacking if case.id in scored]
+
+    def without_label(self, column: str) -> list[Case]:
+        """The baseline's cases with a label there, which this run lacks or left blank."""
+        if self.baseline is None or not self._shares_cases:
+            return []
+        labelled = {case.id for case in self.run.cases if has(case, column)}
+        return [
+            c for c in self.baseline.cases if has(c, column) and c.id not in labelled
+        ]
+
+    @cached_property
+    def _shares_cases(self) -> bool:
+        """If not, the baseline is of another set, which the regression bar blocks."""
+        old = self.baseline
+        return old is not None and any(case.id in self.answers for case in old.cases)
 
     def _with_gaps_closed(self, all_systems: Run, is_accepted: bool) -> Run:
         witnesses = [self.run if is_accepted else all_systems]
@@ -152,11 +167,23 @@ class Candidate:
         due = {}
         for name in gaps.scorers_with_gaps(self.run):
             due[name] = dict.fromkeys(gaps.scored_in(witnesses, name), gaps.STOPPED)
-            if name in self.parts and not is_accepted:
+            if not is_accepted:
                 ids = gaps.unexplained(self.run, name, self.baseline) - due[name].keys()
                 self.unexplained[name] = ids
                 due[name] |= dict.fromkeys(ids, gaps.UNEXPLAINED)
         return gaps.closed(self.run, due, self.named_for_safety) if due else self.run
+
+
+def has(case: Case, column: str) -> bool:
+    """Whether the case has something in that column."""
+    return case.get(column) not in (None, "")
+
+
+def cluster_of(case: Case, column: str) -> str:
+    """What a case counts as one with. With no column, each stands alone."""
+    if column and not has(case, column):
+        raise EvalError(f"The bars group cases by {column}, but {case.id} has none.")
+    return label_key(case[column]) if column else case.id
 
 
 def opened(source: Saved) -> Run:

@@ -8,6 +8,7 @@ from ..core.text import as_text, counted
 from ..core.trace import Trace
 from ..results.results import COMBINED
 from ..runs.run import Run
+from ..runs.watching import defining_columns
 from .candidate import Candidate
 
 MOST_UNSCORED = 0.1  # of a baseline's answers, since no later run is held to those
@@ -48,8 +49,7 @@ def pair_cases(old: Candidate, new: Candidate) -> Pairing:
 
 
 def _columns_read(old: Run, new: Run) -> set[str]:
-    read = {name for run in (old, new) for name in run.settings.get("columns_read", [])}
-    if read:
+    if read := defining_columns(old) | defining_columns(new):
         return read
     # Both runs are too old to say, so take every column that they share.
     before, after = (
@@ -141,6 +141,8 @@ def baseline_faults(baseline: Run) -> list[str]:
     """Why a run cannot serve as a baseline, if it cannot."""
     if not baseline.complete:
         return ["the baseline is an interrupted run"]
+    if not baseline.scorers:
+        return ["the baseline has no scorer, such as ev.rules.exact()"]
     unscored = 0
     for result in baseline.results:
         values = [score.value for score in result.scores.values() if score.applies]

@@ -15,7 +15,7 @@ from ..pricing import costs
 from ..results.results import COMBINED, Result
 from ..results.safety import safety_of
 from .bars import Bars, allowed_of
-from .candidate import Candidate, Failure
+from .candidate import Candidate, Failure, has
 from .gaps import UNCOVERED
 
 Decision = Literal["GO", "CONDITIONAL", "NO-GO"]
@@ -87,7 +87,9 @@ def _why_unscored(result: Result, bars: Bars) -> str:
     if result.error:
         return result.error
     if not result.scores:  # a run needs no scorer if the bars read its labels
-        is_labelled = bars.classification and bars.classification.covers(result.case)
+        is_labelled = bars.classification and has(
+            result.case, bars.classification.label
+        )
         return "" if is_labelled else UNCOVERED.reason
     causes = []
     for name, score in result.scores.items():
@@ -128,7 +130,8 @@ def spending(candidate: Candidate, bars: Bars) -> Iterator[Check]:
     run = candidate.run
     if not (bars.cost or bars.latency) or not run.results:
         return
-    cost = costs(run, bars.prices, clock=bars.clock)[candidate.name]
+    found = costs(run, bars.prices, clock=bars.clock)
+    cost, causes = found[candidate.name], " ".join(found.caveats)
     for figure, most in bars.cost.items():
         amount = getattr(cost, figure)
         said = "No success, so the cost" if math.isinf(amount.mean) else f"{amount:.3g}"
@@ -137,18 +140,20 @@ def spending(candidate: Candidate, bars: Bars) -> Iterator[Check]:
         bar = f"cost, {figure.replace('_', ' ')}"
         if run.systems[candidate.name]["kind"] == "function":
             said += ", for its calls through ev.Model,"
-        yield _within(bar, amount.mean, said, most, cost.unpriced)
+        yield _within(bar, amount.mean, said, most, cost.unpriced, causes)
     for figure, most in bars.latency.items():
         seconds = getattr(cost, figure)
         if seconds is None:
             seconds = math.nan
         said = f"{seconds:.3g} s"
-        yield _within(f"latency, {figure}", seconds, said, most, cost.untimed)
+        yield _within(f"latency, {figure}", seconds, said, most, cost.untimed, causes)
 
 
-def _within(bar: str, value: float, said: str, most: float, unknown: int) -> Check:
+def _within(
+    bar: str, value: float, said: str, most: float, unknown: int, causes: str
+) -> Check:
     if math.isnan(value):
-        return not_measured(bar, "`ev.costs(run, prices)` says what is missing")
+        return Check(bar, "NO-GO", f"Nothing was measured. {causes}".strip())
     if not value <= most * (1 + SAME):
         return Check(bar, "CONDITIONAL", f"{said} is over the limit of {most:g}.")
     if unknown:

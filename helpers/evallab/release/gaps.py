@@ -23,9 +23,8 @@ UNEXPLAINED = "does not apply to this answer"
 def scorers_with_gaps(run: Run) -> set[str]:
     return {
         name
-        for result in run.results
-        for name, score in result.scores.items()
-        if not score.applies
+        for name in run.scorers
+        if not all(result.scores[name].applies for result in run.results)
     }
 
 
@@ -60,6 +59,8 @@ def unexplained(run: Run, scorer: str, baseline: Run | None) -> set[str]:
     by_answer = run.settings.get("gaps_by_answer")  # an older run cannot say
     for case_id in (by_answer or {}).get(scorer, ()):
         gaps.pop(case_id, None)
+    if info.safety:  # it may pick its cases in any way, as by the words of a question
+        return left - gaps.keys()
     covered = [case for case in run.cases if case.id in scored]
     for column in _columns_read(run):
         left -= _with_nothing_in(column, gaps, covered)

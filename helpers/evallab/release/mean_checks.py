@@ -12,7 +12,7 @@ from ..core.score import SAME
 from ..core.text import counted, listed
 from ..results.results import COMBINED
 from .bars import EACH, Bars
-from .candidate import Candidate, Failure
+from .candidate import Candidate, Failure, cluster_of, has
 from .checks import Check, Decision, go_if, in_run, no_such_scorer, not_measured
 
 
@@ -26,7 +26,9 @@ def means(candidates: list[Candidate], bars: Bars) -> Iterator[Check]:
             for candidate, name in readers:
                 label = in_run(bar, candidate, candidates)
                 by_interval = kind == "quality"
-                decision, reason = _against(candidate, name, least, by_interval)
+                decision, reason = _against(
+                    candidate, name, least, by_interval, bars.clusters
+                )
                 below = candidate.below(name, least) if decision == "NO-GO" else []
                 failures = [candidate.failure(case_id, [name]) for case_id in below]
                 yield Check(label, decision, reason, failures)
@@ -42,7 +44,7 @@ def _readers(candidates: list[Candidate], scorer: str) -> list[tuple[Candidate, 
 
 
 def _against(
-    candidate: Candidate, scorer: str, least: float, by_interval: bool
+    candidate: Candidate, scorer: str, least: float, by_interval: bool, clusters: str
 ) -> tuple[Decision, str]:
     trials = candidate.trials(scorer).values()
     unscored = sum(scores.count(None) for scores in trials)
@@ -50,12 +52,17 @@ def _against(
     if unscored == sum(map(len, trials)) or len(unexplained) == len(trials):
         return "NO-GO", "Nothing was measured: no answer has a score."
     # Dropping the cases that fail must not lift a mean.
-    missing = len(candidate.dropped(scorer))
-    scores = [*candidate.certain(scorer).values(), *[0.0] * missing]
-    mean = stats.interval(scores)
-    said = f"{shown(mean, least)} over {counted(mean.n, 'case')}"
+    missing = candidate.dropped(scorer)
+    groups = defaultdict(list)
+    for case_id, score in candidate.certain(scorer).items():
+        groups[cluster_of(candidate.answers[case_id][0].case, clusters)].append(score)
+    for case in missing:
+        groups[cluster_of(case, clusters if has(case, clusters) else "")].append(0.0)
+    scores = [math.fsum(group) / len(group) for group in groups.values()]
+    mean, unit = stats.interval(scores), "cluster" if clusters else "case"
+    said = f"{shown(mean, least)} over {counted(mean.n, unit)}"
     if missing:
-        said += f" (counting as failed {missing:,} that only the baseline has)"
+        said += f" (counting as failed {counted(len(missing), 'case')} that only the baseline has)"
     if others := len(candidate.answers) - len(trials):
         said += f" (it does not apply to {others:,} more)"
     if unscored:
@@ -67,7 +74,7 @@ def _against(
     if mean.low >= least - SAME or not by_interval:
         return "GO", f"{said} meets {least:g}.{advice}"
     if needed := cases_for_go(scores, least):
-        limit = f"At these scores GO needs {needed:,} cases."
+        limit = f"At these scores GO needs {counted(needed, unit)}."
     else:
         limit = "No number of cases gives GO at a mean that only equals the bar."
     reason = f"{said} meets {least:g}, but its interval does not. {limit}{advice}"

@@ -9,12 +9,11 @@ from ..core.collector import fewer_collections
 from ..core.errors import EvalError
 from ..core.files import write_whole
 from ..core.text import counted
-from . import checks, mean_checks, reports
+from . import checks, label_checks, mean_checks, reports
 from .bars import Bars, RegressionBar, load_bars
 from .baselines import between, open_baseline
 from .candidate import Candidate, Saved, opened
 from .changes import scorers_relied_on
-from .class_checks import classes
 from .outcome import LONGEST_SENTENCE, WORST_FIRST, Outcome, one_line
 from .regression_checks import regression
 
@@ -90,7 +89,9 @@ def gate(
         *mean_checks.categories(candidates, bars),
     ]
     if bars.classification:
-        made += classes(new, bars.classification)
+        made += label_checks.classes(new, bars.classification, bars.clusters)
+    if bars.agreement:
+        made.append(label_checks.kappa(new, bars.agreement, bars.clusters))
     if old is not None:
         if _same_file(given[0], baseline) and old.name == new.name:
             raise EvalError(

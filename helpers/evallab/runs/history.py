@@ -7,10 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..core.errors import EvalError
-from ..core.text import fingerprint, listed
+from ..core.text import as_text, fingerprint, listed
 from ..results.history import History, Point
 from ..results.results import Results
 from .run import load_run
+from .watching import defining_columns
 
 Source = Results | str | os.PathLike[str]
 
@@ -74,10 +75,16 @@ def _each_run(
 
 
 def _points(run: Results, name: str, scorer: str) -> Iterator[Point]:
-    hashes = {case.id: fingerprint([case.input, case.expected]) for case in run.cases}
+    columns = sorted({"input", "expected", *defining_columns(run)})
+    hashes = {
+        case.id: fingerprint([cell for c in columns if (cell := as_text(case.get(c)))])
+        for case in run.cases
+    }
     cases = fingerprint(sorted(hashes.items()))
-    parts = [run.scorers[part] for kind in run.parts_of(scorer) for part in kind]
-    setup = fingerprint([[part.setup, part.about.get("code")] for part in parts])
+    rules, judges = run.parts_of(scorer)
+    parts = [run.scorers[part] for part in sorted([*rules, *judges])]
+    weight = run.settings["judge_weight"] if rules and judges else None
+    setup = fingerprint([weight, [[p.setup, p.about.get("code")] for p in parts]])
     for system in run.systems:
         by_id = run.scores(system, scorer)
         yield Point(

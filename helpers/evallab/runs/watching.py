@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ..core.case import Case
+from ..core.case import Case, column_name
+from ..results.results import Results
 
 
 class _Metadata(dict[str, Any]):
@@ -58,3 +59,21 @@ def watched(case: Case, read: set[str]) -> Case:
     copy = object.__new__(_Case)
     vars(copy).update(vars(case), metadata=metadata)
     return copy
+
+
+def defining_columns(run: Results) -> set[str]:
+    """Those that were read, less any that hold stored answers or marks."""
+    described = [*run.systems.values(), *(info.about for info in run.scorers.values())]
+    stored = [
+        about.get("column") for about in described if about.get("kind") == "stored"
+    ]
+    return {*run.settings.get("columns_read", ())} - _names_in(stored)
+
+
+def _names_in(columns: Any) -> set[str]:
+    """`ev.stored` takes a name, a list by trial, or a dict of those by system."""
+    if isinstance(columns, dict):
+        columns = list(columns.values())
+    if isinstance(columns, list):
+        return {name for each in columns for name in _names_in(each)}
+    return {columns, column_name(columns)}
