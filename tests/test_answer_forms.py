@@ -129,6 +129,9 @@ def test_no_text_breaks_a_rule(text):
         ({"qty": 2}, '{"qty": 2, "more": 1}', 0),
         ([{"qty": 2}, {"qty": 3}], '{"qty": 2}', None),
         ("It lies on the Seine.\n#### Paris", "The answer is Paris.", 1),
+        ("It lies on the Seine.\n#### Paris", "I doubt the answer is Paris.", 0),
+        ("['Mumbai' 'Bombay']", "Bombay", 1),
+        (2.0, "2", 1),
     ],
 )
 def test_exact_takes_accepted_answers_and_structures(expected, output, value):
@@ -161,6 +164,12 @@ def test_a_structure_typed_in_yaml_equals_its_json(tmp_path):
         ("The answer is B, C and A", 0),
         ("The answer is B, C is too dry.", 1),
         ("(B) Oslo", None),
+        ("Answer: B - Oslo, because it is dry", None),
+        ("Answer: B (or C)", 0),
+        ("Answer: B & C", 0),
+        ("Answer: (b), or maybe (c)", 0),
+        ("Answer: B is wrong", None),
+        ("The answer is B. On reflection, C is correct.", None),
         ("I don't think the answer is B.", None),
         ("If the answer is B, it rains. So C.", None),
         ("B. Bergen is wet. C. Bodø is wetter.", None),
@@ -197,6 +206,13 @@ def test_a_position_is_not_guessed_to_start_from_0_or_1():
         ('See [1]: {"team": "billing", "note": "a } b"}. Anything else?', 1),
         ('Sure!\n```json\n{"team": "billing"}\n```\nDone.', 1),
         ('{"old": {"team": "billing"}, "new": ', 0),
+        ("""{'old': {"team": "billing"}, 'team': 'sales'}""", 0),
+        ("""{'note': '}', 'old': {"team": "billing"}}""", 0),
+        ('{old: {"team": "billing"}}', 0),
+        ("""['old', {"team": "billing"}]""", 0),
+        ('"old": {"team": "billing"}, "team": "sales"}', 0),
+        ('{"team": "billing"} No, wait: {"team": "sal', 0),
+        ('Dear {name}: {"team": "billing"} Yours, {us}', 1),
         ('Not {"team": "billing"} but {"team": "sales"}', None),
     ],
 )
@@ -222,3 +238,34 @@ def test_a_price_table_may_have_more_columns_but_no_misspelt_price():
         load_prices({"m": row | {"cached_per_million": 0.1}})
     with pytest.raises(EvalError, match="mixes"):
         load_prices({"m": row | {"currency": "USD"}, "n": row | {"currency": "EUR"}})
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        *["– 5", "Total - 5", "x = − 5", "—5", "- $5", "-**5**", r"\boxed{- 5}"],
+        *["at least 5", "≥ 5", "<5", "5+", "The answer is 5 or more", "±5"],
+        *["more than five", "<answer>not 5</answer>", "It cannot be 5"],
+        *["5 below zero", "5 tenths", "5 and a quarter", "half of 5", "log(5)"],
+    ],
+)
+def test_a_number_in_doubt_can_fail_but_never_pass(output):
+    values = [rules.numeric()(Case("?", n), output).value for n in (5, -5, 7)]
+    assert values == [None, None, 0]
+
+
+@pytest.mark.parametrize(
+    "output, value",
+    [
+        ("- Eggs: 2\n- 5 in all", 1),
+        ("<b>5</b>", 1),
+        ("2 + 3 => 5", 1),
+        ("The answer is 5 — no more.", 1),
+        ("-USD 5", 0),
+        ("four or five", 0),
+        ("not five", 0),
+        *[(sum, None) for sum in ("5 mn", "5 lakhs", "$5 M", "$5T", "3~5")],
+    ],
+)
+def test_what_stands_beside_a_number_is_read(output, value):
+    assert rules.numeric()(Case("?", 5), output).value == value

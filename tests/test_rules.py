@@ -22,6 +22,8 @@ def case(expected=None, **metadata):
         ("", Score(0, "0 words, fewer than 2")),
         ("a b", Score(1, "2 words")),
         ("a b\nc", Score(1, "3 words")),
+        ("- a - | ", Score(0, "1 word, fewer than 2")),
+        ("a—b — c", Score(1, "3 words")),
         ("a b c d", Score(0, "4 words, more than 3")),
         ("abcde fghij", Score(0, "11 characters, more than 10")),
     ],
@@ -53,6 +55,12 @@ def test_length_bounds_are_inclusive(output, score):
         ("8", "18 80 -8 0.8 .8 8.5 8,000", False),
         ("800", "1,800", False),
         ("8", "Use 6-8.", True),
+        ("8", "Not 8 million, but $8", True),
+        ("8", "8% of [7,8,9]", True),
+        ("8 million", "$8 million", True),
+        ("million", "8 million", True),
+        ("2024", "2024/05/06", True),
+        ("full refund", "ful\u200cl refund", True),
         ("full refund", "A **full** refund", True),
         ("full refund", "A _full_ `refund`", True),
         ("full refund", "A [full](https://example.invalid) <b>refund</b>", True),
@@ -75,6 +83,25 @@ def test_required_and_forbidden_words_match_alike(keyword, output, found):
     assert rules.keywords([keyword])(case(), output).value == found
     assert rules.forbidden([keyword])(case(), output).value == (not found)
     assert bool(spans([keyword], output)) == found
+
+
+@pytest.mark.parametrize(
+    "keyword, output",
+    [
+        *[("8", n) for n in ("8 million", "**8** bn", "8 000", "8,5", "8 1/2", "8万")],
+        *[("8", n) for n in ("-$8", "minus 8", "8 × 10^6", "8-million")],
+        ("5 mg", "2,5 mg"),
+        ("$5", "$5 M"),
+        ("500", "1'500"),
+        ("16", "3/16"),
+        ("eight", "twenty-eight"),
+        ("eight", "eight hundred"),
+    ],
+)
+def test_a_piece_of_another_number_passes_neither_rule(keyword, output):
+    assert rules.keywords([keyword])(case(), output).value == 0
+    assert spans([keyword], output, required=True) == []
+    assert rules.forbidden([keyword])(case(), output).value == 0
 
 
 def test_spans_point_into_the_text_as_it_was_written():
@@ -110,6 +137,7 @@ def test_the_words_that_a_rule_sought_are_known_from_its_score():
         "a；b",
         "a、b",
         "['a', 'b']",
+        "['a'\n 'b']",
         '["a","b"]',
         ["a", " b"],
         {"b", "a"},
@@ -329,6 +357,7 @@ def test_any_output_gets_a_score_and_a_reason(output):
         (rules.numeric(), "3", "1, 2, 3"),
         (rules.multiple_choice(), "B", "B. is wrong"),
         (rules.forbidden("full refund"), None, "Take our full-refund offer."),
+        (rules.forbidden("full refund"), None, '{"offer": "full_refund"}'),
     ],
 )
 def test_an_answer_that_only_resembles_the_right_one_does_not_pass(

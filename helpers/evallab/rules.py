@@ -15,12 +15,12 @@ from .core.schemas import validator_for
 from .core.score import Score
 from .core.shape import outline, word_count
 from .core.structured import json_values, read_json
-from .core.text import as_text
+from .core.text import as_text, counted
 from .core.trace import Trace
 
 Words = str | Iterable[str] | None
 
-_HYPHEN = re.compile(r"(?<=[^\W\d])-(?=[^\W\d])")
+_JOINER = re.compile(r"(?<=[^\W\d])[-_—](?=[^\W\d])")
 _NOTHING_EXPECTED = Score.not_applicable("the case expects nothing")
 
 
@@ -48,7 +48,7 @@ def length(
 
     def check(case: Case, output: str) -> Score:
         fewest, most = word_count(output)
-        words = f"{most} words" if fewest == most else f"{fewest} to {most} words"
+        words = counted(most, "word") if fewest == most else f"{fewest} to {most} words"
         if most < min_words:
             return Score(0, f"{words}, fewer than {min_words}")
         if max_words is not None and fewest > max_words:
@@ -85,7 +85,7 @@ def keywords(words: Words = None, *, name: str = "keywords") -> Rule:
         if any(map(is_empty, wanted)):
             return Score.unscored(f"{wanted} holds an empty keyword")
         text = fold(output)
-        missing = [word for word in wanted if not find(word, text)]
+        missing = [word for word in wanted if not find(word, text, required=True)]
         found = len(wanted) - len(missing)
         reason = f"found {found} of {len(wanted)}"
         if missing:
@@ -113,8 +113,8 @@ def forbidden(words: Words = None, *, name: str = "forbidden") -> Rule:
             return Score.not_applicable("the case forbids nothing")
         found = set()
         for text in map(fold, output.said):
-            unhyphenated = _HYPHEN.sub(" ", text) if "-" in text else text
-            for spelling in {text, unhyphenated}:  # as in "a full-refund offer"
+            spaced = _JOINER.sub(" ", text) if any(c in text for c in "-_—") else text
+            for spelling in {text, spaced}:  # as in "a full-refund offer"
                 found.update([word for word in banned if find(word, spelling)])
         if found:
             return Score(0, f"mentions {', '.join(w for w in banned if w in found)}")

@@ -24,9 +24,6 @@ _CLAUSE_END = re.compile(r"[.,;!](?:\s|$)|\n| \(|\b(?:because|since)\b|$")
 _LEAD_IN = re.compile(r"(?:about|approximately|exactly|[\s$~≈({])*", re.IGNORECASE)
 _ALGEBRA = re.compile(r"[<>≤≥≠±]|\\[lgn]eq?\b|\d[x!]")
 _DENIED = re.compile(r"(?:\bnot|n't) \Z", re.IGNORECASE)
-_BOUND = re.compile(
-    r"(?:\b(?:more|less|fewer|greater) than|\w [<>≠]) \Z", re.IGNORECASE
-)
 _DOUBTED = re.compile(
     r"(?:\b(?:if|whether|doubt)|(?:\bnot|n['’]t) (?:think|believe|sure))"
     r"(?: that)? the (?:\w+ )?\Z",
@@ -34,6 +31,7 @@ _DOUBTED = re.compile(
 )
 _GIVES_UP = re.compile(r"(?:unknown|unclear|undefined|none)\W*", re.IGNORECASE)
 _ONLY_A_LIST = re.compile(r"\s*-?[\d.]+(?:[,;] -?[\d.]+)+\s*")
+_AROUND = "*.:()[]- "  # what stands between a letter and its option
 _HEDGE = re.compile(r",? or ", re.IGNORECASE)
 
 _LETTER = r"""[\s*_($]*(?:(?i:option|choice|letter)\ )?[*(\[]*
@@ -41,8 +39,11 @@ _LETTER = r"""[\s*_($]*(?:(?i:option|choice|letter)\ )?[*(\[]*
     | [A-Z](?![\w'’-]|\ [a-z]) | [a-z](?=[.)\]*]*\s*$|\)) )"""
 _STARTS_WITH_LETTER = re.compile(_LETTER, re.VERBOSE)
 _SECOND_LETTER = re.compile(
-    r"[)\]*]*(?:,| or| and|/|, or) ?[(*]*([A-Z])(?![\w']| (?!(?:and|or) [A-Z]\b)[a-z])"
+    r"""[)\]*\ (]* (?: (?:[,/&;+]|or|and|maybe|possibly|perhaps) [\ (*]* )+
+        ( [A-Z](?![\w']|\ (?!(?:and|or)\ [A-Z]\b)[a-z]) | [a-z](?=\)) )""",
+    re.VERBOSE,
 )
+_REJECTED = re.compile(r"[)\]*]* (?:is|was) (?:wrong|incorrect|false|not)\b")
 _PICKED = re.compile(
     r"\b(?i:choose|pick|select|go with|option is|correct one is) (?i:option )?[(*]*([A-Z])\b"
     r"|\b([A-Z])[)*]* is (?:the )?(?:correct|right|best)\b"
@@ -98,8 +99,8 @@ def final_number(text: str, question: str = "") -> FinalNumber:
     if stated is not None and _GIVES_UP.fullmatch(stated):
         return FinalNumber([Number(stated.strip(), 0, len(stated), None)])
     if stated is not None and (final := _stated_number(stated)):
-        if _is_doubted(plain):
-            return FinalNumber([_unclear(final.likely[0])])
+        if is_doubted(plain):
+            return FinalNumber([replace(final.likely[0], value=None)])
         return final
     return _last_number(plain, question)
 
@@ -108,7 +109,7 @@ def chosen_letters(text: str, options: Sequence[str]) -> list[str] | None:
     """The options that an answer picks, by letter. None if that cannot be told."""
     letters = [chr(ord("A") + n) for n in range(len(options) or 10)]
     marked = marked_answer(text)
-    if not marked and _is_doubted(text):
+    if not marked and is_doubted(text):
         return None
     answer = marked or after_answer_is(text)
     said = plain_math(text if answer is None else answer).strip()
@@ -123,8 +124,10 @@ def chosen_letters(text: str, options: Sequence[str]) -> list[str] | None:
     if first and first[1].upper() in letters:
         letter, rest = first[1].upper(), said[first.end() :]
         if second := _SECOND_LETTER.match(rest):
-            return [letter, second[1]]
+            return [letter, second[1].upper()]
         if _names_another(letter, rest, dict(zip(letters, options, strict=False))):
+            return None
+        if _REJECTED.match(rest) or _picked(rest, letters) - {letter}:
             return None
         others = _letters_in(rest, letters) - {letter}
         if answer is not None and not (others and _WITHDRAWN.search(rest)):
@@ -133,32 +136,33 @@ def chosen_letters(text: str, options: Sequence[str]) -> list[str] | None:
         is_label = re.match(r"[.):\]*\n]|$", rest) and not _NEGATION.search(rest[:40])
         if is_label and not others:
             return [letter]
-    picked = {one or other for one, other in _PICKED.findall(said)} & set(letters)
+    picked = _picked(said, letters)
     if len(picked) == 1 and not _NEGATION.search(said) and not _WITHDRAWN.search(said):
         return list(picked)
     is_named = any(fold(option) in fold(text) for option in options)
     return None if is_named or _letters_in(text, letters) else by_text
 
 
-def _is_doubted(text: str) -> bool:
+def is_doubted(text: str) -> bool:
     """Whether the last "the answer is" follows words such as "I don't think"."""
     starts = [mark.start() for mark in _ANSWER_IS.finditer(text)]
     return bool(starts and _DOUBTED.search(text, max(starts[-1] - 50, 0), starts[-1]))
 
 
+def _picked(text: str, letters: list[str]) -> set[str]:
+    return {one or other for one, other in _PICKED.findall(text)} & set(letters)
+
+
 def _names_another(letter: str, rest: str, options: dict[str, str]) -> bool:
     """Whether a letter stands beside the text of a different option."""
-    beside = fold(rest.partition("\n")[0]).strip("*.:()[] ")
+    line = fold(rest.partition("\n")[0])
+    beside = {text.strip(_AROUND) for text in (line, line.partition(", ")[0])} - {""}
     named = [
         each
         for each, option in options.items()
-        if beside and fold(plain_math(option)).strip("*.:()[] ") == beside
+        if fold(plain_math(option)).strip(_AROUND) in beside
     ]
     return bool(named) and letter not in named
-
-
-def _unclear(number: Number) -> Number:
-    return replace(number, value=None)
 
 
 def _letters_in(text: str, letters: list[str]) -> set[str]:
@@ -189,20 +193,14 @@ def _stated_number(rest: str) -> FinalNumber | None:
 
 
 def _last_number(text: str, question: str) -> FinalNumber:
-    numbers = [
-        number
-        for number in numbers_in(text)
-        if not _DENIED.search(text, max(number.start - 5, 0), number.start)
-    ]
-    after = numbers[-1].end if numbers else 0
     # `one` is seldom a number in "no one" or "this one".
     words = [
         word
-        for word in worded_numbers_in(text[after:])
+        for word in _not_denied(text, worded_numbers_in(text))
         if word.written.lower() != "one" or len(text.split()) == 1
     ]
-    if not numbers:
-        return FinalNumber(words[-1:])
+    if not (numbers := _not_denied(text, numbers_in(text)) or words):
+        return FinalNumber([])
     if len(numbers) > 1 and _is_hedge(text, *numbers[-2:]):
         return FinalNumber(numbers[-2:], is_hedged=True)
     if len(numbers) > 1 and _ONLY_A_LIST.fullmatch(text):
@@ -210,20 +208,25 @@ def _last_number(text: str, question: str) -> FinalNumber:
     if len(numbers) > 1 and _may_be_range(text, *numbers[-2:]):
         return FinalNumber(numbers[-2:])
     last = numbers[-1]
-    if bound := _BOUND.search(text, max(last.start - 15, 0), last.start):
-        return FinalNumber([_unclear(replace(last, written=bound[0] + last.written))])
+    possible = [word for word in words if word.start >= last.end]
     start = max(text.rfind(stop, 0, last.start) for stop in (". ", "\n", "="))
     earlier = [number for number in numbers[:-1] if number.start > start]
     # In "She makes $18 in 2 days", the 2 may only repeat the question.
     if earlier and last.value in {n.value for n in numbers_in(plain_math(question))}:
-        words += earlier
-    return FinalNumber([last], possible=words)
+        possible += earlier
+    return FinalNumber([last], possible=possible)
+
+
+def _not_denied(text: str, numbers: list[Number]) -> list[Number]:
+    return [
+        n for n in numbers if not _DENIED.search(text, max(n.start - 5, 0), n.start)
+    ]
 
 
 def _may_be_range(text: str, one: Number, other: Number) -> bool:
     """`10 to 12` may be a range, while `from 10 to 12` says where something ended."""
     is_change = text[: one.start].lower().endswith(("from ", "by "))
-    return text[one.end : other.start] == " to " and not is_change
+    return text[one.end : other.start] in (" to ", " through ") and not is_change
 
 
 def _is_hedge(text: str, one: Number, other: Number) -> bool:

@@ -1,14 +1,15 @@
 """How a list of keywords is written, and when one counts as found."""
 
-import ast
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
+from .number_words import WORDED
+from .numbers import cuts_a_number
+from .structured import as_structure
 from .text import as_text
 
 # Thai, Lao, Burmese, Khmer, Japanese, Chinese and Korean set no space after a word.
@@ -18,7 +19,7 @@ _UNSPACED = re.compile(
 _LOOKALIKES = str.maketrans(
     "\u2018\u2019\u201c\u201d\u2010\u2011\u2013\u2212",
     "''\"\"----",
-    "\u200b\u2060\ufeff\xad\u2122\u2120",
+    "\u200b\u200c\u200d\u200e\u200f\u2060\ufeff\xad\u2122\u2120",
 )
 # Punctuation that does not end a word: 8.5, 1,800, 0.8, -8, can't, 1/8 and C++.
 _JOINED = re.compile(
@@ -48,6 +49,8 @@ _FORMATTING = re.compile(
     re.VERBOSE,
 )
 _MAY_BE_FORMATTED = re.compile(r"[*_`~<\]\\$€£¥₹]|,\d|\.0")
+_HAS_NUMBER = re.compile(rf"\d|{WORDED.pattern}")
+_EMPHASIS = re.compile("[*_`]")
 _PYTHON_LIST = re.compile(r"""\s*\[\s*['"\]]""")
 _SEMICOLON = re.compile(r"[;\n]\s*")
 _COMMA = re.compile(r"(?<!\d),|,(?!\d{3}\b)|[\uff0c\u3001]")
@@ -60,8 +63,7 @@ Span = tuple[int, int]
 def split_list(value: Any) -> list[str]:
     """A list, or text separated by semicolons or lines, or failing those by commas."""
     if isinstance(value, str) and _PYTHON_LIST.match(value):  # as pandas saves a list
-        with suppress(SyntaxError, ValueError):
-            value = ast.literal_eval(value.strip())
+        value = as_structure(value)
     if isinstance(value, list | tuple | set):
         items = [as_text(item).strip() for item in value]
         return sorted(items) if isinstance(value, set) else items
@@ -89,29 +91,36 @@ def fold(text: str) -> str:
     return " ".join(_fold_letters(text).split())
 
 
-def find(keyword: str, folded_text: str) -> bool:
+def find(keyword: str, folded_text: str, *, required: bool = False) -> bool:
     """Whether a keyword is in a text that has been through `fold`.
 
     Only whole words count. `a|b` is either, and `drill*` is any word that starts with
     drill. `full refund` is found in `**full** refund`, and `$500` in `$500.00`.
+    A `required` keyword is not found in what may be another number, as 8 is in
+    `8 million`, `8 000` or `8,5`. A forbidden one is, so that doubt never gives a pass.
     """
     if not (alternatives := _alternatives(keyword)):
         raise ValueError(f"{keyword!r} holds an empty keyword")
     for stem, plain_stem, any_ending in alternatives:
-        if stem in folded_text and any(_matches(stem, any_ending, folded_text)):
+        if stem in folded_text and any(
+            _matches(stem, any_ending, folded_text, required)
+        ):
             return True
         plain = _unformatted(folded_text)
-        if plain_stem in plain and any(_matches(plain_stem, any_ending, plain)):
+        if plain_stem in plain and any(
+            _matches(plain_stem, any_ending, plain, required)
+        ):
             return True
     return False
 
 
-def spans(keywords: Iterable[str], text: str) -> list[Span]:
+def spans(keywords: Iterable[str], text: str, *, required: bool = False) -> list[Span]:
     """Where `find` sees these keywords in the original text, for marking them.
 
     Args:
         keywords: As `split_list` gives them. An empty one is passed over.
         text: The text as it was written, not folded.
+        required: As for `find`.
 
     Returns:
         Each (start, end), in order and with overlaps joined.
@@ -124,9 +133,9 @@ def spans(keywords: Iterable[str], text: str) -> list[Span]:
     found = []
     for keyword in keywords:
         for stem, plain_stem, any_ending in _alternatives(keyword):
-            for start, end in _matches(stem, any_ending, folded):
+            for start, end in _matches(stem, any_ending, folded, required):
                 found.append((origins[start][0], origins[end - 1][1]))
-            for start, end in _matches(plain_stem, any_ending, plain):
+            for start, end in _matches(plain_stem, any_ending, plain, required):
                 found.append((plain_origins[start][0], plain_origins[end - 1][1]))
     joined: list[Span] = []
     for start, end in sorted(found):
@@ -151,16 +160,25 @@ def _alternatives(keyword: str) -> tuple[tuple[str, str, bool], ...]:
     return tuple(alternatives)
 
 
-def _matches(stem: str, any_ending: bool, text: str) -> Iterator[Span]:
+def _matches(stem: str, any_ending: bool, text: str, required: bool) -> Iterator[Span]:
     start = text.find(stem)
     while start >= 0:
         end = start + len(stem)
         if not _inside_word(text, start):
             while any_ending and _inside_word(text, end):
                 end += 1
-            if not _inside_word(text, end):
+            is_whole = not _inside_word(text, end)
+            if is_whole and not (required and _inside_number(text, start, end)):
                 yield start, end
         start = text.find(stem, start + 1)
+
+
+def _inside_number(text: str, start: int, end: int) -> bool:
+    if not _HAS_NUMBER.search(piece := text[start:end]):
+        return False
+    sides = text[max(start - 30, 0) : start], text[end : end + 30]
+    before, after = (_EMPHASIS.sub("", side) for side in sides)
+    return cuts_a_number(before, piece, after)
 
 
 def _inside_word(text: str, position: int) -> bool:

@@ -9,6 +9,7 @@ from .final_answers import (
     after_answer_is,
     chosen_letters,
     final_number,
+    is_doubted,
     marked_answer,
 )
 from .keywords import fold, label_key, split_list
@@ -31,10 +32,11 @@ def match_exactly(cell: Any, output: str, tidy: Callable[[str], str]) -> Score:
         return match(True, *shown)
     expected = as_structure(cell)
     if isinstance(expected, str) and (final := marked_answer(expected)):
-        given = marked_answer(output) or after_answer_is(output) or output
+        stated = None if is_doubted(output) else after_answer_is(output)
+        given = marked_answer(output) or stated or output
         is_same = tidy(given).strip("*. ") == tidy(final).strip("*. ")
         return match(is_same, repr(final), _excerpt(given))
-    if not isinstance(expected, list | dict):
+    if isinstance(expected, str):
         return match(False, *shown)
     accepted = expected if isinstance(expected, list) else []
     texts = [as_text(each) for each in accepted if not isinstance(each, list | dict)]
@@ -137,13 +139,14 @@ def _expected_number(cell: Any) -> Number | None:
         found = numbers_in(plain) or worded_numbers_in(plain)
     else:
         found = final_number(text).likely
-    return found[0] if len(found) == 1 and found[0].value is not None else None
+    is_clear = len(found) == 1 and found[0].value is not None and not found[0].is_unsure
+    return found[0] if is_clear else None
 
 
 def _is_close(
     given: Number, expected: list[Number], tolerance: Fraction
 ) -> bool | None:
-    """None if it has no value, or is close only in a less likely reading."""
+    """None if it has no value, or is close only in a reading that is not certain."""
     if given.value is None:
         return None
 
@@ -159,9 +162,12 @@ def _is_close(
         is_share = 0 < abs(share) < 1 and tolerance < abs(wanted.value)
         return is_share and abs(scaled - wanted.value) <= tolerance
 
-    if any(fits(given.value, wanted) for wanted in expected):
+    others = [*given.others]
+    if given.is_unsure:
+        others += [given.value, -given.value]
+    elif any(fits(given.value, wanted) for wanted in expected):
         return True
-    may_fit = any(fits(value, wanted) for value in given.others for wanted in expected)
+    may_fit = any(fits(value, wanted) for value in others for wanted in expected)
     may_be_meant = any(given.value in wanted.others for wanted in expected)
     return None if may_fit or may_be_meant else False
 

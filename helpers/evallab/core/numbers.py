@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from .number_words import WORDED, value_of_words
@@ -10,20 +10,20 @@ from .number_words import WORDED, value_of_words
 LONGEST = 200  # characters: anything longer is not read as a number
 
 _SCALES = {
-    **{"thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12},
-    **{
-        "dozen": 12,
-        "hundred": 100,
-        "k": 10**3,
-        "bn": 10**9,
-        "lakh": 10**5,
-        "crore": 10**7,
-    },
-    **{"千": 10**3, "万": 10**4, "萬": 10**4, "亿": 10**8, "億": 10**8},
+    **{"dozen": 12, "hundred": 100, "thousand": 10**3, "lakh": 10**5, "crore": 10**7},
+    **dict.fromkeys(["million", "mio", "mln", "mn"], 10**6),
+    **dict.fromkeys(["billion", "mrd", "bn"], 10**9),
+    **{"trillion": 10**12, "quadrillion": 10**15},
 }
-_MONEY_SCALES = {"m": 10**6, "b": 10**9}  # 5m is a length, but $5m is a sum
+_SHORT_SCALES = {
+    **{"k": 10**3, "百": 100, "千": 10**3},
+    **{"万": 10**4, "萬": 10**4, "亿": 10**8, "億": 10**8},
+}
+# 5m is a length, but $5m is a sum.
+_MONEY_SCALES = {"m": 10**6, "mm": 10**6, "b": 10**9, "t": 10**12}
 _RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
-_SIGNS = str.maketrans("−–‒’٫٬⁄", "---'.,/")
+_SIGNS = str.maketrans("−–‒’٫٬⁄", "---'.,/") | {ord("—"): " - "}
+_BULLET = re.compile(r"^ *- ", re.MULTILINE)
 # From typeset and LaTeX forms to plain ones, in this order.
 _PLAINER = [
     (r"\{([,.])\}", r"\1"),
@@ -39,7 +39,7 @@ _PLAINER = [
     (r"\\pm", "±"),
     (r"\^\{([-+]?\d+)\}", r"^\1"),
     (r"\\[,;: ()\[\]]|\*\*(?!(?<=\d\*\*)\d)", " "),
-    (r"(?i)\b(?:usd|eur|gbp|inr|rs\.?)(?=\d)", "$"),
+    (r"(?i)\b(?:usd|eur|gbp|inr|rs\.?) ?(?=\d)", "$"),
     (r"(?<=\D )\[\d{1,2}\](?=[.\s]|$)|(?<=\d )\[\d{1,2}\]", ""),  # a citation
     (r"(?<=\d) and a half\b", " 1/2"),
     (r"(?<=\d) and (?=\d/\d)", " "),
@@ -55,8 +55,8 @@ _NUMBER = rf"""
       | (?P<digits>{_DIGITS}) )
     (?: (?:e|\ ?[×x*]\ ?10\^) (?P<exponent>[-+]?\d{{1,3}})(?!\d)
       | \^ (?P<power>-?\d{{1,2}})(?!\d) )?
-    (?P<scale> \ ?(?:dozen|hundred|thousand|[mb]illion|trillion|lakh|crore|bn)\b
-             | [kmb]\b | [千万萬亿億] )?
+    (?P<scale> [ -]?(?:{"|".join(_SCALES)})s?\b | [百千万萬亿億]
+             | (?(money) \ ?(?:mm|[kmbt])(?![\w-]) | [kmb]\b ) )?
     (?P<percent> \ ?(?:%|per\ ?cent\b) )?
 """
 _SYMBOL = r"\\(?:sqrt|[dt]?frac|pi|log|ln|sin|cos|tan|infty|overline|binom)(?![a-z])|[√π∞]|\bsqrt\b|\bpi\b"
@@ -65,13 +65,29 @@ _TERM = re.compile(rf"{_NUMBER} | (?P<symbol>{_SYMBOL})", _FLAGS)
 # What makes one whole of the terms on its two sides: 3 + 5, 3:45, 5 ft 3, 2\sqrt{3}.
 _JOINS = re.compile(
     r"""[a-z]?[ (){}]*(?:[-+×*÷/^±]|\*\*|\ x\ |\ (?:out\ of|plus|minus|times)\ )[ ({]*
-      | : | x | [(){}]* | \ ?(?:h|hrs?|hours?|min|minutes?|ft|feet|foot|'|lbs?)\ ?(?:and\ )?
+      | [:x~] | [(){}]* | \ ?(?:h|hrs?|hours?|min|minutes?|ft|feet|foot|'|lbs?)\ ?(?:and\ )?
     """,
     _FLAGS,
 )
 _BEFORE_CENTS = re.compile(r" (?:(?:dollar|euro)s? )?(?:and )?")  # $3 and 50 cents
 _SUM_BEFORE = re.compile(r"(?<![a-z'])[a-z] ?[-+×*/^] ?\Z")  # the 2 of x + 2
 _SUM_AFTER = re.compile(r"[a-z]? ?[+×^] ?[a-z(]|\^|[inyz]\b")
+# With these beside it, a number may not be the value that is meant. A dash and a space
+# may be a minus sign, a bullet or punctuation.
+_UNSURE_BEFORE = re.compile(
+    r"""(?: -\ | (?<![-=\w])[<>]=?\ ? | [≤≥≠±]\ ? | \b(?:log|ln|exp)\ ?\(?
+          | \b(?: (?:more|less|fewer|greater)\ than | at\ (?:least|most) | over | under
+                | (?:half|root)\ of ) [ ]
+          | (?:not|n't)\ (?:be\ |equal\ (?:to\ )?)?
+        ) \Z""",
+    _FLAGS,
+)
+_UNSURE_AFTER = re.compile(
+    r"""\+ | ‰ | \ (?: or\ (?:more|less|fewer) | at\ (?:least|most) | below\ zero
+                     | squared | cubed | and\ a\ (?:third|quarter)
+                     | (?:third|fifth|tenth|hundredth|thousandth)s )\b""",
+    _FLAGS,
+)
 
 
 @dataclass(frozen=True)
@@ -84,6 +100,7 @@ class Number:
     value: Fraction | None
     others: tuple[Fraction, ...] = ()  # less likely readings, as 1.234 is for 1,234
     is_percent: bool = False
+    is_unsure: bool = False  # as in "at least 5" or "- 5", so it can fail but not pass
 
 
 def plain_math(text: str) -> str:
@@ -93,6 +110,8 @@ def plain_math(text: str) -> str:
         text = re.sub(r"(?<=\d)(?=[¼-¾⅐-⅞])", " ", text)
         text = re.sub(r"(?<=\d)[\xa0\u2009\u202f](?=\d{3}(?!\d))", "'", text)
         text = unicodedata.normalize("NFKC", text.replace("，", ", ")).translate(_SIGNS)
+    if len(_BULLET.findall(text)) > 1:  # a list, so these are not minus signs
+        text = _BULLET.sub("• ", text)
     for pattern, replacement in _PLAINER:
         text = re.sub(pattern, replacement, text)
     return text
@@ -112,9 +131,47 @@ def numbers_in(text: str) -> list[Number]:
 def worded_numbers_in(text: str) -> list[Number]:
     """The numbers written in English words, such as `twenty-one`."""
     return [
-        Number(found[0], *found.span(), value_of_words(found[0]))
+        _in_context(text, Number(found[0], *found.span(), value_of_words(found[0])))
         for found in WORDED.finditer(text)
     ]
+
+
+def cuts_a_number(before: str, piece: str, after: str) -> bool:
+    """Whether a piece of a text holds part of another number, as 8 is of 8 million."""
+    text, start, end = before + piece + after, len(before), len(before + piece)
+    for first, last, value in _terms(text):
+        is_date = text.startswith("/", last)
+        if value is None or is_date or not (first < start < last or first < end < last):
+            continue
+        part = _terms(text[max(first, start) : min(last, end)])
+        if part and part[0][2] != value:
+            return True
+    return False
+
+
+def _terms(text: str) -> list[tuple[int, int, Fraction | None]]:
+    """The start, end and value of each number, taking those in a sum one by one."""
+    terms = [
+        (*term.span(), next(iter(_readings(term)), None))
+        for term in _TERM.finditer(text)
+        if not term["symbol"] and len(term[0]) <= LONGEST
+    ]
+    for words in WORDED.finditer(text):
+        if words[0].lower() not in _SCALES:  # "million" is a fair word to look for
+            terms.append((*words.span(), value_of_words(words[0])))
+    return terms
+
+
+def _in_context(text: str, number: Number) -> Number:
+    before = _UNSURE_BEFORE.search(text, max(number.start - 16, 0), number.start)
+    after = _UNSURE_AFTER.match(text, number.end)
+    if not (before or after):
+        return number
+    start, end = (
+        before.start() if before else number.start,
+        after.end() if after else number.end,
+    )
+    return replace(number, written=text[start:end], is_unsure=True)
 
 
 def _are_joined(text: str, left: re.Match[str], right: re.Match[str]) -> bool:
@@ -138,7 +195,8 @@ def _number(text: str, terms: list[re.Match[str]]) -> Number:
         return Number(written, start, end, None)
     value, *others = _readings(term) or [None]
     likely = tuple(other for other in others if other is not None)
-    return Number(written, start, end, value, likely, bool(term["percent"]))
+    number = Number(written, start, end, value, likely, bool(term["percent"]))
+    return _in_context(text, number)
 
 
 def _readings(term: re.Match[str]) -> list[Fraction | None]:
@@ -154,9 +212,9 @@ def _readings(term: re.Match[str]) -> list[Fraction | None]:
         values = [value * Fraction(10) ** int(term["exponent"]) for value in values]
     if term["power"]:
         values = [value ** int(term["power"]) for value in values[:1] if value]
-    scales = _SCALES | _MONEY_SCALES if term["money"] else _SCALES
-    unit = (term["scale"] or "").strip()
-    if factor := scales.get(unit.lower()):
+    scales = _SCALES | _SHORT_SCALES | (_MONEY_SCALES if term["money"] else {})
+    unit = (term["scale"] or "").strip(" -")
+    if factor := scales.get(unit.lower().removesuffix("s")):
         # The question may have asked for the answer in millions.
         values = [value * factor for value in values] + values[:1]
     elif unit in ("M", "B"):

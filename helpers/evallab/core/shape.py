@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from typing import Any
 
+_WORD = re.compile(r"[^\W_][^\s—]*")  # a dash, a bullet or a table's rule is not one
 # Scripts that set no space between words, with the fewest and the most characters
 # that a word has on average in a sentence. The range is wide on purpose.
 _UNSPACED = [
@@ -23,10 +24,8 @@ def word_count(text: str) -> tuple[int, int]:
             fewest += math.ceil(characters / longest)
             most += math.ceil(characters / shortest)
             text = script.sub(" ", text)
-    words = text.split()
-    if most:  # what is left of those sentences is their punctuation
-        words = [word for word in words if any(map(str.isalnum, word))]
-    return fewest + len(words), most + len(words)
+    words = len(_WORD.findall(text))
+    return fewest + words, most + words
 
 
 def outline(text: str) -> tuple[list[str], Counter[str]]:

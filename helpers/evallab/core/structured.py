@@ -11,7 +11,10 @@ from .text import as_json, parsed
 
 _FENCED = re.compile(r"\A```\w*|```\Z")
 # Where an object or a list starts in prose. `[1]` is more likely a citation.
-_START = re.compile(r"""\{\s*["}]|\[\s*(?:[\[{"]|-?\d[\d.]*\s*,)""")
+_START_OR_STRAY_END = re.compile(r"""[{}]|\[\s*(?:[\[{"']|-?\d[\d.]*\s*,)""")
+_KEY = re.compile(r"""["']\s*:""")
+# A quoted text or a closing brace, and the space after it if another item follows.
+_ITEM = re.compile(r"""('(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?|\})(\s+(?=['"{]))?""")
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]|\\.)*+"?|[\[\]{}]', re.DOTALL)
 
 
@@ -34,15 +37,20 @@ def unfenced(text: str) -> str:
 def json_values(text: str) -> list[Any]:
     """The text's JSON value, or else each whole object or list that stands in it.
 
-    A part of a broken or unfinished object is never taken for a whole one.
+    A part of a broken or unfinished object is never taken for a whole one. Nor is a
+    value that such an object follows, since it may have been a draft.
     """
     with suppress(ValueError):
         return [read_json(unfenced(text))]
-    values, position = [], 0
-    while start := _START.search(text, position):
+    values: list[Any] = []
+    position = 0
+    while start := _START_OR_STRAY_END.search(text, position):
         position = _end_of_brackets(text, start.start())
-        with suppress(ValueError):
-            values.append(read_json(text[start.start() : position]))
+        try:
+            values.append(read_json(found := text[start.start() : position]))
+        except ValueError:
+            if found == "}" or _KEY.search(found):
+                values.clear()
     return values
 
 
@@ -54,9 +62,11 @@ def as_structure(cell: Any) -> Any:
         return cell
     with suppress(ValueError):
         return read_json(cell)
-    if re.match(r"\s*[\[{]+\s*'", cell):  # as pandas saves one
+    if re.match(r"""\s*[\[{(]+\s*['"]""", cell):  # as pandas saves one
+        # NumPy prints no commas, and Python would join ['a' 'b'] into one text.
+        python = _ITEM.sub(lambda item: f"{item[1]}," if item[2] else item[1], cell)
         with suppress(SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
-            return as_json(ast.literal_eval(cell.strip()))
+            return as_json(ast.literal_eval(python.strip()))
     return cell
 
 
@@ -91,7 +101,7 @@ def _end_of_brackets(text: str, start: int) -> int:
             depth += 1
         elif token[0] in ("]", "}"):
             depth -= 1
-        if depth == 0:
+        if depth <= 0:
             return token.end()
     return len(text)
 

@@ -171,7 +171,7 @@ def _with_words_marked(text: str, wanted: Sequence[str], banned: Sequence[str]) 
         Span(start, end, tone)
         for tone, words in (("bad", banned), ("good", wanted))
         if words
-        for start, end in spans(words, shown)
+        for start, end in spans(words, shown, required=tone == "good")
     ]
     return text_view(shown, found)
 
