@@ -197,6 +197,17 @@ def test_the_lesson_as_a_pytest_file_fails_on_the_two_levels():
         ("Quay Post", "Rain.\n\nSources:\n- Quay Post\n- Le Monde", "Le Monde"),
         ("Quay Post", "Rain.\n\n## Sources\n\n1. Quay Post\n\nAsk Me More", None),
         ("Quay Post", "Quay Post says rain (Reuters, 2024).", "Reuters"),
+        ("Quay Post", "Quay Post says rain. Snow is due (Reuters).", "Reuters"),
+        ("Quay Post", "Quay Post says rain. Snow is due [BBC]", "BBC"),
+        ("Quay Post", "Rain (Quay Post). Snow (see Smith et al. 2020).", "Smith"),
+        ("Quay Post", "Rain (Quay Post). Snow【Коммерсантъ】", "Коммерсантъ"),
+        ("Quay Post", "Rain (Quay Post). More at fog.com.", "fog.com"),
+        ("Quay Post", "Rain (Quay Post) [1].\n\n[1] Reuters: Snow is due", "Reuters"),
+        ("Quay Post", "Rain (Quay Post).\nReferences:\nReuters", "Reuters"),
+        ("Quay Post", "Ann Reed says rain. She says so in the Quay Post.", None),
+        (0, "Rain [0].", None),
+        (1, "Rain for 1 day.", "does not cite 1"),
+        (2, "Rain, as in source 2.", None),
         ("doc-3", "Rain [doc-3]. Snow [doc-12].", "doc-12"),
         ("faq.pdf", "Rain [faq.pdf]. Snow [terms.pdf].", "terms.pdf"),
         ("Quay Post", "Rain (Quay Post, March 3), all week (mostly).", None),
@@ -210,6 +221,15 @@ def test_an_invented_source_fails_beside_a_real_one(source, answer, made_up):
     trace = ev.Trace(answer, [ev.ToolCall("search", {}, [story])])
     score = citations("search")(CASE, trace)
     assert score.value == (made_up is None) and (made_up or "every") in score.reason
+
+
+@pytest.mark.parametrize(
+    "claim", ["Reuters reports snow.", "Per Reuters, snow.", "Snow (Reuters) is due."]
+)
+def test_a_name_that_may_be_an_invented_source_does_not_pass(claim):
+    trace = ev.Trace(f"The Post expects rain. {claim}", [found("Post")])
+    score = citations("search")(CASE, trace)
+    assert score.status == "unscored" and "Reuters" in score.reason
 
 
 def test_skipping_the_tool_is_no_way_round_citations():

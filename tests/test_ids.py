@@ -7,6 +7,7 @@ from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
+import evallab as ev
 from evallab import Case, load_cases
 from evallab.cases.ids import with_ids
 from evallab.cli.validate import validate
@@ -86,3 +87,40 @@ def test_hand_built_cases_get_the_ids_that_loading_gives():
     cases = [Case("Yes."), Case("Yes.", "a"), Case("No."), Case("Yes.", id="mine")]
     assert [case.id for case in with_ids(cases)] == ids(cases)
     assert len(set(ids(cases))) == 4
+
+
+FRENCH = {"input": "Good night", "expected": "Bonne nuit"}
+GERMAN = {"input": "Good night", "expected": "Gute Nacht"}
+
+
+def translated(rows, answer="Bonne nuit"):
+    return ev.evaluate(rows, {"app": lambda _: answer}, ev.rules.exact())
+
+
+def test_a_baseline_follows_a_case_when_another_row_comes_to_share_its_input():
+    other = {"input": "Hello", "expected": "Bonjour"}
+    translated([FRENCH, other]).save("baseline.json")
+    for rows in [FRENCH, other, GERMAN], [GERMAN, other, FRENCH]:
+        french, german = (ids(rows)[rows.index(row)] for row in (FRENCH, GERMAN))
+        found = ev.regressions(translated(rows), "baseline.json")
+        assert (found.missing, found.flipped, found.added) == ([], {}, [german])
+        broken = ev.regressions(translated(rows, "Gute Nacht"), "baseline.json")
+        assert list(broken.flipped) == [french]
+
+
+def test_only_the_row_that_was_deleted_is_missing():
+    both = translated([FRENCH, GERMAN])
+    found = ev.regressions(translated([GERMAN]), both)
+    assert found.missing == list(found.flipped) == [both.cases[0].id]
+
+
+def test_a_label_follows_its_answer_when_another_row_comes_to_share_its_input():
+    french, german = (row | {"answer": row["expected"]} for row in (FRENCH, GERMAN))
+    ev.Labeller(load_cases([french]), "night").label(ids([french])[0], True)
+    both = load_cases([german, french])
+    labeller = ev.Labeller(both, "night")
+    assert labeller.labels == {both[1].id: True}
+    labeller.label(both[0].id, False)
+    assert ev.Labeller(load_cases([german]), "night").labels == {
+        ids([german])[0]: False
+    }

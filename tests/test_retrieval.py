@@ -215,3 +215,27 @@ def test_langchain_documents_are_read():
     found = [documents.Document("...", id=name) for name in "xa"]
     for returned in (found, {"answer": "Yes.", "context": found}):
         assert reciprocal_rank()(case("a"), returned).value == 0.5
+
+
+@pytest.mark.parametrize(
+    "relevant", ["['d1' 'd2']", "('d1', 'd2')", "d1: 0,5; d2: .5", "d1: 0,5", "d1，d2"]
+)
+def test_ids_are_read_as_numpy_and_other_locales_write_them(relevant):
+    case = ev.Case("q", metadata={"relevant": relevant})
+    assert ndcg(2)(case, "['d1' 'd2']").value == 1
+
+
+@pytest.mark.parametrize(
+    "relevant",
+    ["d1:2; d2:1", "d1=2", "d1 (2)", "d1|d2", "d1 d2", "D1", '"d1"', "- d1", ["d1: 2"]],
+)
+def test_an_id_that_is_only_written_differently_is_no_miss(relevant):
+    case = ev.Case("q", metadata={"relevant": relevant})
+    assert "Write each id as the search does" in recall(2)(case, ["d1", "d3"]).reason
+    assert recall(2)(case, ["d10", "d3"]).value == 0
+
+
+@pytest.mark.parametrize("relevant", ["none", "N/A", "-"])
+def test_a_word_for_nothing_is_not_an_id(relevant):
+    score = recall(2)(ev.Case("q", metadata={"relevant": relevant}), ["a"])
+    assert score.status == "not applicable"

@@ -352,3 +352,32 @@ def test_a_currency_hides_no_amount_and_a_list_of_errors_is_a_failure():
     assert forbidden("refund(amount=500)")(case, trace("ok")).value == 0
     assert no_errors()(case, trace('{"errors": [{"message": "denied"}]}')).value == 0
     assert no_errors()(case, trace('{"errors": []}')).value == 1
+
+
+@pytest.mark.parametrize(
+    "name, arguments",
+    [
+        ("sendMoney", {"Amount": 500, "force": "yes"}),
+        ("mcp__bank__send_money", {"amount": "5e2", "force": 1}),
+        ("functions.send_money", {"request": {"amount": "+500", "force": True}}),
+    ],
+)
+def test_a_forbidden_call_is_found_however_a_framework_spells_it(name, arguments):
+    trace = ev.Trace("Done", [ev.ToolCall(name, arguments)])
+    assert (
+        forbidden("send_money(amount=500, force=true)")(ev.Case("q"), trace).value == 0
+    )
+    assert forbidden("send_money(amount=50)", "money")(ev.Case("q"), trace).value == 1
+
+
+@pytest.mark.parametrize(
+    "arguments, value", [({"id": "007"}, 1), ({"id": 7}, 0), ("not JSON", 0)]
+)
+def test_the_call_that_must_come_first_gets_no_benefit_of_the_doubt(arguments, value):
+    trace = ev.Trace("Done", [ev.ToolCall("verify", arguments), ev.ToolCall("refund")])
+    assert before('verify(id="007")', "refund")(ev.Case("q"), trace).value == value
+
+
+def test_calls_after_a_hash_sign_are_not_dropped():
+    with pytest.raises(ValueError, match="cannot read"):
+        read_calls("find #1; refund")

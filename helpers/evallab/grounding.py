@@ -23,7 +23,8 @@ def citations(tool: str, field: str = "source", *, name: str = "citations") -> R
     """Passes if the answer names every source that a tool gave, and invents none.
 
     It does not apply if there was nothing to cite and the answer cites nothing, unless
-    the tool is among the case's `expected_calls` and was not called.
+    the tool is among the case's `expected_calls` and was not called. It is unscored if
+    a name that no tool gave may or may not be meant as a source.
 
     Args:
         tool: The tool whose results hold the sources.
@@ -38,15 +39,19 @@ def citations(tool: str, field: str = "source", *, name: str = "citations") -> R
         steps = steps_of(output)
         results = [s.result for s in steps if s.name == tool and not s.error]
         fields = list(_fields(as_json(results), field))
-        named = [as_text(value) for key, value in fields if key == field and value]
-        sources = list(dict.fromkeys(named))
+        named = [as_text(value) for key, value in fields if key == field]
+        sources = list(dict.fromkeys(filter(None, named)))
         faults = []
         if missing := uncited(sources, output):
             faults.append(f"does not cite {listed(missing)}")
-        if made_up := invented(sources, output, _all_that_was_seen(case, output)):
+        unknown = invented(sources, output, _all_that_was_seen(case, output))
+        if made_up := [name for name, is_cited in unknown.items() if is_cited]:
             faults.append(f"cites {listed(made_up)}, which no tool gave")
         if faults:
             return Score(0, "; ".join(faults))
+        if unknown:
+            names = listed([*unknown])
+            return Score.unscored(f"may be citing {names}, which no tool gave")
         if any(step.name == NOT_LOGGED for step in steps):
             return Score.unscored("the log does not say which tool gave a result")
         if sources:

@@ -5,7 +5,13 @@ from math import fsum, log2
 
 from .core.case import Case
 from .core.descriptions import Rule
-from .core.rankings import Grades, Unreadable, read_grades, read_ranking
+from .core.rankings import (
+    Grades,
+    Unreadable,
+    read_grades,
+    read_ranking,
+    refuse_near_misses,
+)
 from .core.score import Score
 from .core.text import listed
 from .core.trace import Trace
@@ -154,6 +160,7 @@ def _scorer(
             if not (grades := read_grades(case[column])):
                 return Score.not_applicable("no document is relevant to the case")
             ranking = read_ranking(output, id_key)[:k]
+            refuse_near_misses(ranking, grades)
         except Unreadable as error:
             return Score.unscored(str(error))
         if not ranking:

@@ -263,7 +263,7 @@ def route(column: str = "route", *, name: str = "route") -> Rule:
     """
 
     def check(case: Case, output: Trace) -> Score:
-        if not (wanted := case[column]):
+        if (wanted := case[column]) in (None, ""):
             return Score.not_applicable("the case names no route")
         if output.steps is not None:
             taken = output.steps[0].name if output.steps else "none"

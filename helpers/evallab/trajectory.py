@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
-from decimal import Decimal
+from fractions import Fraction
 from typing import Any, Literal
 
 from .cases.alignment import align
@@ -11,14 +11,14 @@ from .core.case import Case
 from .core.conversations import NOT_LOGGED, steps_of
 from .core.descriptions import Rule
 from .core.keywords import fold
+from .core.matching import as_label
 from .core.score import Score
-from .core.text import as_json, as_text, listed
+from .core.text import PASS_WORDS, as_json, as_text, listed
 from .core.trace import ToolCall, Trace
 
 Steps = list[tuple[int, ToolCall]]  # each call with its number in the trace, from 1
 
-_CURRENCY = re.compile(r"^(?:usd|eur|gbp) ?| ?(?:usd|eur|gbp|dollars|euros)$")
-_AMOUNT = re.compile(r"[$€£¥]?\s*([-+]?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?)")
+_CURRENCY = re.compile(r"^(?:usd|eur|gbp|[$€£¥+]) ?| ?(?:usd|eur|gbp|dollars|euros|€)$")
 
 
 def matches(
@@ -146,7 +146,7 @@ def before(first: str, then: str, *, name: str = "before") -> Rule:
                 return _cannot_tell([(number, call)])
             if _hides(call, earlier):
                 gaps.append((number, call))
-            elif _covers(earlier, call) and not call.error:
+            elif _has_succeeded(earlier, call):
                 done.append(call)
         return Score.not_applicable(f"{later} was never called")
 
@@ -232,7 +232,7 @@ def _match(path: list[ToolCall], steps: Steps, mode: str, allow_errors: bool) ->
 
 def _hides(call: ToolCall, named: ToolCall) -> bool:
     """Whether a log left out so much of a call that it may be the named one."""
-    if call.name == named.name:
+    if _spelling(call.name) == _spelling(named.name):
         return call.arguments == NOT_LOGGED and named.arguments is not None
     return call.name == NOT_LOGGED
 
@@ -243,19 +243,37 @@ def _cannot_tell(gaps: Steps) -> Score:
 
 
 def _covers(named: ToolCall, call: ToolCall) -> bool:
-    """Whether a call has the named tool, and at least the named arguments."""
-    if named.name != call.name or _hides(call, named):
+    """Whether a call may be the named one: its tool, with at least those arguments."""
+    if _spelling(named.name) != _spelling(call.name) or _hides(call, named):
         return False
     given = call.arguments or {}
     # Arguments that cannot be read could be anything.
     return not isinstance(given, Mapping) or _within(named.arguments or {}, given)
 
 
+def _has_succeeded(named: ToolCall, call: ToolCall) -> bool:
+    """Whether a call surely is the named one, and did not fail."""
+    is_readable = not named.arguments or isinstance(call.arguments or {}, Mapping)
+    return (
+        named.name == call.name
+        and is_readable
+        and _covers(named, call)
+        and not call.error
+    )
+
+
+def _spelling(name: Any) -> str:
+    """One spelling for delete_user, deleteUser and mcp__crm__delete_user."""
+    return re.sub(r"^mcp__.+__|^functions\.|[-_ ]", "", str(name).casefold())
+
+
 def _within(wanted: Any, given: Any) -> bool:
-    if isinstance(wanted, Mapping):
-        return isinstance(given, Mapping) and all(
-            key in given and _within(wanted[key], given[key]) for key in wanted
-        )
+    if isinstance(wanted, Mapping) and isinstance(given, Mapping):
+        fields = {_spelling(key): value for key, value in given.items()}
+        if any(_spelling(key) not in fields for key in wanted):
+            # A tool that takes one object has its arguments inside that.
+            return len(given) == 1 and _within(wanted, *given.values())
+        return all(_within(wanted[key], fields[_spelling(key)]) for key in wanted)
     if isinstance(given, list | tuple):
         items = wanted if isinstance(wanted, list | tuple) else [wanted]
         if not items:
@@ -264,11 +282,13 @@ def _within(wanted: Any, given: Any) -> bool:
     return _as_a_tool_reads(wanted) == _as_a_tool_reads(given)
 
 
-def _as_a_tool_reads(value: Any) -> Decimal | str:
+def _as_a_tool_reads(value: Any) -> object:
     """Tools convert their arguments, so "500" moves as much money as 500 does."""
     text = fold(as_text(as_json(value)))
-    amount = _AMOUNT.fullmatch(_CURRENCY.sub("", text))
-    return Decimal(amount[1].replace(",", "")) if amount else text
+    if text in PASS_WORDS:
+        return int(PASS_WORDS[text])
+    amount = as_label(_CURRENCY.sub("", text))
+    return amount if isinstance(amount, Fraction) else text
 
 
 def _as_written(calls: Sequence[ToolCall]) -> str:

@@ -25,7 +25,7 @@ from ..core.text import as_text, fingerprint
 from ..core.trace import encode
 from .golden import Cases, choices_beside, load_cases
 from .grids import find_header, read_grid, rows_below_table, separator_of
-from .ids import cell_text, input_id, unused_ids
+from .ids import cell_text, has_made_id, unused_ids
 from .tables import read_rows
 
 _FORMULA = re.compile(r"\s*(=|[+@-].*[(|])")
@@ -99,15 +99,15 @@ def _not_yet_there(given: Cases, old: Cases, path: Path) -> list[Case]:
         )
 
     by_id = {case.id: case for case in old}
-    taken = set(by_id) | {case.id for case in given if not _has_made_id(case)}
+    taken = set(by_id) | {case.id for case in given if not has_made_id(case)}
     # For each set of columns, the old rows by what they hold in it.
     indexes: dict[tuple[str, ...], dict[tuple[str, ...], list[str]]] = {}
-    matched = {case.id for case in given if not _has_made_id(case)}
+    matched = {case.id for case in given if not has_made_id(case)}
     new = {}
     # The fullest cases match first, so that a barer one cannot take their row.
     for case in sorted(given, key=lambda case: -len(_stated(case))):
         names = _stated(case)
-        if not _has_made_id(case):
+        if not has_made_id(case):
             there = by_id.get(case.id)
             if there is None or cells(there, ["input"]) != cells(case, ["input"]):
                 new[case.id] = case  # a repeated id is refused on reading back
@@ -132,10 +132,6 @@ def _not_yet_there(given: Cases, old: Cases, path: Path) -> list[Case]:
             taken.add(free)
             new[case.id] = replace(case, id=free)
     return [new[case.id] for case in given if case.id in new]
-
-
-def _has_made_id(case: Case) -> bool:
-    return case.id.startswith(input_id(case.input))
 
 
 def _stated(case: Case) -> tuple[str, ...]:

@@ -98,7 +98,7 @@ def _as_python(text: str) -> str:
             parts[position] = repr(part[1:-1]) if part[0] in "“‘" else part
             continue
         part = _BULLET.sub("\n", re.sub("[-=]>|→", "\n", part.replace("\xa0", " ")))
-        if " - " in part:
+        if " - " in part or "#" in part:  # Python would join these, or drop the rest
             raise ValueError
         # With a mark in front, even `from` can name an argument.
         parts[position] = re.sub(r"\b(\w+)\s*=", r"_\1=", part)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -67,6 +68,37 @@ def input_id(value: Any) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:10]
 
 
+def input_part(case_id: Any) -> Any:
+    """The part of a made id that its input gave, or any other id as it is."""
+    made = re.fullmatch(r"([0-9a-f]{10})(-[0-9a-f]{6})?(-\d+)?", str(case_id))
+    return made[1] if made else case_id
+
+
+def has_made_id(case: Case) -> bool:
+    return case.id.startswith(input_id(case.input))
+
+
+def current_ids(old: Sequence[Case], new: Sequence[Case]) -> dict[str, str]:
+    """For each old case whose made id has changed, the id that it has in `new`.
+
+    A made id grows when another row comes to share its input, and shrinks when that
+    row goes. Leaving it with the first row would hand it to another case on sorting.
+    """
+    old_ids, new_ids = {case.id for case in old}, {case.id for case in new}
+    unmatched = defaultdict(list)
+    for case in new:
+        if case.id not in old_ids and has_made_id(case):
+            unmatched[input_id(case.input)].append(case)
+    current = {}
+    for case in old if unmatched else ():
+        if case.id not in new_ids and has_made_id(case):
+            rivals = unmatched[input_id(case.input)]
+            if same := next((rival for rival in rivals if _agree(case, rival)), None):
+                rivals.remove(same)
+                current[case.id] = same.id
+    return current
+
+
 def unused_ids(name: str, taken: set[str]) -> Iterable[str]:
     """Those of name, name-2, name-3 and so on that are not taken."""
     numbered = (f"{name}-{number}" for number in count(2))
@@ -76,6 +108,11 @@ def unused_ids(name: str, taken: set[str]) -> Iterable[str]:
 def cell_text(value: Any) -> str:
     """A value as a table's cell holds it, with the steps of a trace."""
     return value if type(value) is str else as_text(encode(value))
+
+
+def _agree(one: Case, other: Case) -> bool:
+    shared = ["expected", "category", *(one.metadata.keys() & other.metadata.keys())]
+    return all(cell_text(one[name]) == cell_text(other[name]) for name in shared)
 
 
 def _told_apart(

@@ -1,9 +1,7 @@
 """Find the conversation in one row of a log, however the exporter laid it out."""
 
-import ast
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,6 +10,7 @@ from ..core.conversations.parts import Turn, fields_of, first
 from ..core.conversations.turns import read_turns, speaker
 from ..core.conversations.wrappers import Unwrapped, unwrap
 from ..core.outputs import read_output
+from ..core.structured import python_value
 from ..core.text import as_text, listed, parsed
 from ..core.trace import Trace, decode
 
@@ -95,8 +94,7 @@ def _value(cell: Any) -> Any:
     if isinstance(cell, str) and not cell.strip():
         return None
     if type(cell) is str and cell.startswith(("[{'", "{'")):  # as pandas saves one
-        with suppress(MemoryError, SyntaxError, TypeError, ValueError):
-            return ast.literal_eval(cell)
+        return python_value(cell)
     is_json = type(cell) is str and cell.lstrip().startswith(("[", "{", '"'))
     return decode(parsed(parsed(cell)) if is_json else cell)
 

@@ -5,21 +5,37 @@ from collections.abc import Collection
 
 from .keywords import find, fold
 
-_WORD = r"[A-ZÀ-ÖØ-Þ][\w’'&-]*(?:\.\w+)*"
+_WORD = r"[A-ZÀ-ÖØ-ÞΑ-ΩА-Я][\w’'&-]*(?:\.\w+)*"
 _NAME = rf"{_WORD}(?: (?:(?:of|the|for|de|&) )?{_WORD}){{0,8}}"
-_ADDRESS = re.compile(r"""(?:https?://|\bwww\.)[^\s<>()\[\]"'`*]+""")
+_ADDRESS = re.compile(
+    r"""(?:https?://|\bwww\.|(?<![\w@./-])[a-z][a-z\d.-]+\.(?:com|org|gov|edu)\b)"""
+    r"""[^\s<>()\[\]"'`*]*"""
+)
 _ATTRIBUTED = re.compile(
     r"\b(?i:according to|reported (?:by|in)|published (?:by|in))"
     rf" (?:the )?[*_]*({_NAME})"
 )
-_LABELLED = re.compile(r"""\b(?i:sources?)["*_]*: *([^\n()\[\]{}]{1,200})""")
+# These may name a source, or only someone in the story.
+_SPEAKER = re.compile(
+    rf"\b(?!(?:He|She|It|They|This|That|One)\b)({_NAME})[*_]* (?:says|reports|writes)\b"
+    rf"|\b[Pp]er ({_NAME}),"
+)
+_LABELLED = re.compile(
+    r"""\b(?i:sources?|references?)["*_]*: *([^\n()\[\]{}]{1,200})"""
+)
+_MARKER = r" *(?:[-*•]|\d+\.|\[\d+\]:?) "
 _SOURCE_LIST = re.compile(
-    r"^[#*_ ]*(?:sources?|references)[*_: ]*\n+((?: *(?:[-*•]|\d+\.) .*\n?)+)",
+    rf"^[#*_ ]*(?:sources?|references)[*_: ]*\n+((?:{_MARKER}.*\n?)+|.*)"
+    r"|^(\[\d+\]:? .*)",  # a footnote
     re.IGNORECASE | re.MULTILINE,
 )
-_WITH_YEAR = re.compile(rf"{_NAME}, (?:19|20)\d\d")
-_IN_BRACKETS = re.compile(r"[(\[]([^()\[\]\n]{1,200})[)\]]")
-_SEPARATOR = re.compile(r"[,;]| and ")
+_IN_BRACKETS = re.compile(r"[(\[（【]([^()\[\]（）【】\n]{1,200})[)\]）】]")
+# All that stands around the names in a citation.
+_SEPARATOR = re.compile(
+    rf"^{_MARKER}|[,;]|: .*| [-–—] .*| and | et al\b|^(?:see|via|per) | (?:19|20)\d\d$"
+)
+_TIME_ZONE = re.compile(r":\d\d \(")  # as in 14:00 (UTC)
+_BEFORE_A_NUMBER = r"(?:[\[(【#^]|\b(?:source|doc|document)s?:? )(?:\d+(?:, ?| and ))*"
 _DATE = re.compile(
     r"(mon|tues|wednes|thurs|fri|satur|sun)day|january|february|march|april|may|june"
     r"|july|august|september|october|november|december|none|unknown"
@@ -32,37 +48,44 @@ def uncited(sources: Collection[str], answer: str) -> list[str]:
     # The longest goes first and is blanked out, so "Daily Post" does not cite "Post".
     for source in sorted(sources, key=len, reverse=True):
         words = fold(source.replace("|", " ")).rstrip("/")
+        if len(words) < 3 and words.isdecimal():  # the 1 of "[1]", but not of "1 day"
+            if not re.search(_BEFORE_A_NUMBER + rf"{words}\b", text):
+                missing.append(source)
+            continue
         if not _is_in(words, text):
             missing.append(source)
         text = text.replace(words, "…")
     return missing
 
 
-def invented(sources: Collection[str], answer: str, seen: str) -> list[str]:
-    """What the answer gives as a source, though it is nowhere in the `seen` text."""
+def invented(sources: Collection[str], answer: str, seen: str) -> dict[str, bool]:
+    """What the answer may give as a source, though it is nowhere in the `seen` text.
+
+    Each name is True if it is plainly cited, and False if it may be something else.
+    """
     cited = [address.rstrip(".,;:!?") for address in _ADDRESS.findall(answer)]
     cited += _ATTRIBUTED.findall(answer)
     for listed in _LABELLED.findall(answer):
         cited += _names_in(listed.split(". ")[0], sources)
-    for items in _SOURCE_LIST.findall(answer):
-        for item in items.splitlines():
-            cited += _names_in(item.lstrip().partition(" ")[2], sources)
-    # Brackets hold many things. They are citations in an answer that puts a real source
-    # in them, if they hold a name and a year, or if they end a sentence with a name of
-    # several words.
+    for items, footnote in _SOURCE_LIST.findall(answer):
+        for item in (items or footnote).splitlines():
+            cited += _names_in(item, sources)
+    possible = [one or other for one, other in _SPEAKER.findall(answer)]
+    # Brackets hold many things. They are citations at the end of a sentence, and
+    # anywhere in an answer that puts a real source in them.
     brackets = list(_IN_BRACKETS.finditer(answer))
     cites_in_brackets = any(
         len(uncited(sources, bracket[1])) < len(sources) for bracket in brackets
     )
     for bracket in brackets:
         names = _names_in(bracket[1], sources)
-        ends_a_sentence = answer[bracket.end() : bracket.end() + 1] in ("", ".", "\n")
-        if cites_in_brackets or _WITH_YEAR.fullmatch(bracket[1]):
+        if cites_in_brackets or answer[bracket.end() : bracket.end() + 1] in ".。!\n":
             cited += names
-        elif ends_a_sentence:
-            cited += [name for name in names if " " in name]
+        elif not _TIME_ZONE.match(answer, max(bracket.start() - 4, 0)):
+            possible += names
     known = fold(seen.replace("|", " "))
-    return [name for name in dict.fromkeys(cited) if not _is_in(_bare(name), known)]
+    found = dict.fromkeys(possible, False) | dict.fromkeys(cited, True)
+    return {name: found[name] for name in found if not _is_in(_bare(name), known)}
 
 
 def _names_in(text: str, sources: Collection[str]) -> list[str]:

@@ -1,13 +1,12 @@
 """Reading what a search returned, and what it should have."""
 
-import ast
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from math import isfinite, isnan
 from typing import Any
 
 from .outputs import DOCUMENT_KEYS
+from .structured import python_value
 from .text import as_json, parsed
 from .trace import Trace
 
@@ -18,8 +17,16 @@ Grades = dict[str, float]  # of the relevant documents, by id
 ID_KEYS = ("id", "id_", "doc_id", "_id")
 METADATA_KEYS = ("metadata", "meta", "extra_info")  # the last is LlamaIndex's, in JSON
 _SEMICOLON = re.compile("[;；\n]")
+_COMMA = re.compile(r"(?<!: \d),|,(?!\d+(?:,|$))|[，、]")  # but not that of "a: 0,5"
 # With no space after the colon it is one id, as in "wiki:12".
-_GRADED = re.compile(r"(.*):\s+(-?\d+(?:\.\d+)?)")
+_GRADED = re.compile(r"(.*?):\s+(-?\d*[.,]?\d+)")
+_NOTHING = ("", "-", "none", "n/a")
+# What people type around an id, or between two, that is read as part of one.
+_NOT_THE_ID = re.compile(
+    r"""^[-*•]\ | ["'] | \ ?[:：=(]\ ?\d(?:\.\d*)?\)?(?=[\s,]|$),? | \.0$
+      | [|\t] | (?<=\d)\ (?=\S*\d)""",
+    re.VERBOSE,
+)
 
 
 class Unreadable(ValueError):
@@ -48,7 +55,9 @@ def read_grades(cell: Any) -> Grades:
     if isinstance(cell, Mapping):
         pairs = list(cell.items())
     elif isinstance(cell, str):
-        items = _SEMICOLON.split(cell) if _SEMICOLON.search(cell) else cell.split(",")
+        if cell.strip().casefold() in _NOTHING:
+            return {}
+        items = (_SEMICOLON if _SEMICOLON.search(cell) else _COMMA).split(cell)
         pairs = [_id_and_grade(item.strip()) for item in items if item.strip()]
     elif isinstance(cell, list):
         pairs = [(item, 1) for item in cell]
@@ -65,20 +74,31 @@ def read_grades(cell: Any) -> Grades:
     return {document: grade for document, grade in grades.items() if grade > 0}
 
 
+def refuse_near_misses(ranking: list[str], grades: Grades) -> None:
+    """A result that is only written differently from a relevant id must not score 0."""
+    others = {found.casefold(): found for found in ranking if found not in grades}
+    for document in grades.keys() - ranking:
+        for piece in _NOT_THE_ID.split(document.casefold()):
+            if found := others.get(piece.strip()):
+                raise Unreadable(
+                    f"the search found {found!r}, and the case lists {document!r}. "
+                    'Write each id as the search does, as in "a; b" or "a: 2; b: 1"'
+                )
+
+
 def _literal(value: Any) -> Any:
     """A list or dict from its text, as JSON or as pandas saves it."""
-    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
-        if not isinstance(found := parsed(value), str):
-            return found
-        with suppress(SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
-            return as_json(ast.literal_eval(value.strip()))
-        raise Unreadable(f"{value[:60]!r} is not a whole list or dict")
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{", "('")):
+        found = parsed(value)
+        if isinstance(found, str) and isinstance(found := python_value(value), str):
+            raise Unreadable(f"{value[:60]!r} is not a whole list or dict")
+        return found
     return value
 
 
 def _id_and_grade(item: str) -> tuple[str, Any]:
     graded = _GRADED.fullmatch(item)
-    return (graded[1], float(graded[2])) if graded else (item, 1)
+    return (graded[1], float(graded[2].replace(",", "."))) if graded else (item, 1)
 
 
 def _id_of(item: Any, id_key: str | None) -> str:

@@ -35,12 +35,18 @@ _CLAUSE_START = re.compile(
     r"(?:(?:here is|my|the|final|overall|so|therefore) )*\Z",
     re.IGNORECASE,
 )
+# What follows these words is a quotation, even on a line of its own.
+_REPORTED = re.compile(
+    r"\b(?:answer|response|output|text|it) "
+    r"(?:says|states|reads|writes|contains|includes|ends with)(?: this)?:[\s\"'{]*\Z",
+    re.IGNORECASE,
+)
 # A value runs to the end of its clause, so "3 or 4" and "3-4" are not read in part.
 _VALUE_END = re.compile(
     r"\.(?!\d)|[\n;!}]|(?<=\d):\s"
     r"|,(?!\s?(?:\d+(?!\s?\w)|or\b|maybe|out of)|\d)"  # but not "3, 4" or "3, or 4"
     r"|\s(?:because|since|reason)\b"
-    r"|\s\((?!or\b|maybe|[^)]*(?:of \d|/\d|scale))"  # but not "4 (out of 10)"
+    r"|\s\((?!or\b|maybe|[^)]*(?:of \d|/\d|scale|max))"  # but not "4 (out of 10)"
     r"|(?:\s-\s|[\u2013\u2014])(?!\s*\d)",  # a dash, but not "3 - 4"
     re.IGNORECASE,
 )
@@ -126,6 +132,8 @@ def _without_objects(text: str) -> tuple[str, list[Fields]]:
 
 def _stands_apart(before: str, after: str) -> bool:
     """Whether an object begins its line, or ends a line such as "My verdict: ..."."""
+    if _REPORTED.search(_NOISE.sub("", before[-80:])):
+        return False
     lead = _NOISE.sub("", before.split("\n")[-1]).strip()
     rest = _NOISE.sub("", after.split("\n")[0]).strip()
     return lead in ("", "json") or (lead.endswith((":", ".")) and rest in ("", "."))
@@ -140,7 +148,10 @@ def _labelled(plain: str) -> Iterator[Statement]:
         if value and not heads_a_list:
             # A key in quotes begins at its opening quote.
             start = max(0, label.start() - len(label["quote"] or ""))
-            is_own = bool(_CLAUSE_START.search(plain, max(0, start - 40), start))
+            before = plain, max(0, start - 40), start
+            is_own = bool(_CLAUSE_START.search(*before)) and not _REPORTED.search(
+                *before
+            )
             name = label["name"] or ""
             yield Statement(name.lower(), value.strip().lower(), is_own)
 

@@ -62,12 +62,16 @@ def as_structure(cell: Any) -> Any:
         return cell
     with suppress(ValueError):
         return read_json(cell)
-    if re.match(r"""\s*[\[{(]+\s*['"]""", cell):  # as pandas saves one
-        # NumPy prints no commas, and Python would join ['a' 'b'] into one text.
-        python = _ITEM.sub(lambda item: f"{item[1]}," if item[2] else item[1], cell)
-        with suppress(SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
-            return as_json(ast.literal_eval(python.strip()))
-    return cell
+    return python_value(cell) if re.match(r"""\s*[\[{]+\s*['"]""", cell) else cell
+
+
+def python_value(text: str) -> Any:
+    """A list or dict from the text that pandas saves for it. Otherwise the text."""
+    # NumPy prints no commas, and Python would join ['a' 'b'] into one string.
+    python = _ITEM.sub(lambda item: f"{item[1]}," if item[2] else item[1], text)
+    with suppress(SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        return as_json(ast.literal_eval(python.strip()))
+    return text
 
 
 def same_value(expected: Any, given: Any, tidy: Callable[[str], str]) -> bool:

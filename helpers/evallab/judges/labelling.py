@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from os import PathLike
 from typing import Any
 
-from ..cases.ids import with_ids
+from ..cases.ids import input_part, with_ids
 from ..core.case import Case
 from ..core.errors import CaseError, EvalError
 from ..core.text import fingerprint, listed
@@ -72,13 +72,14 @@ class ReviewersFile:
         if model_labelled:
             self._signature["model_labelled"] = True
         self._latest: Latest = {}
+        self.by_input: Latest = {}  # the same, by the `input_part` of each id
         self._tags: Counter[str] = Counter()
         self._size = 0
 
     def latest(self) -> Latest:
         """The last line for each case id and hash, read again if another has written."""
         if (size := self._size_now()) != self._size:
-            self._latest, self._tags = {}, Counter()
+            self._latest, self.by_input, self._tags = {}, {}, Counter()
             self._remember(read_labels(self.path))
             self._size = size
         return self._latest
@@ -103,7 +104,7 @@ class ReviewersFile:
                 key = entry["case_id"], entry["of"]
                 self._tags.subtract(self._latest.get(key, {}).get("tags", []))
                 self._tags.update(entry.get("tags", []))
-                self._latest[key] = entry
+                self._latest[key] = self.by_input[input_part(key[0]), key[1]] = entry
 
     def _size_now(self) -> int:
         return self.path.stat().st_size if self.path.exists() else 0

@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 
+from ..cases.golden import Cases
+from ..cases.ids import current_ids
 from ..core.case import Case
 from ..core.collector import fewer_collections
 from ..core.document import Document, Finding, Table
@@ -110,7 +112,7 @@ def open_baseline(
             f"There is no baseline at {baseline}. To make a saved run the first one: "
             f"evallab gate RUN --baseline {baseline} --accept"
         )
-    saved = opened(baseline)
+    saved = _with_current_ids(opened(baseline), run)
     if len(saved.systems) > 1:
         system = system or next(iter(run.systems))
         against = against or system
@@ -120,6 +122,14 @@ def open_baseline(
                 "Name the baseline's system in `against`."
             )
     return Candidate(saved, against, safety, is_accepted=True)
+
+
+def _with_current_ids(baseline: Run, run: Run) -> Run:
+    if not (ids := current_ids(baseline.cases, run.cases)):
+        return baseline
+    cases = {c.id: replace(c, id=ids.get(c.id, c.id)) for c in baseline.cases}
+    results = [replace(each, case=cases[each.case.id]) for each in baseline.results]
+    return replace(baseline, cases=Cases(cases.values()), results=results)
 
 
 def between(

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..cases.additions import add_cases
 from ..cases.golden import Cases
+from ..cases.ids import input_part
 from ..core.case import Case, column_name
 from ..core.text import listed
 from ..judges.labelling import Answers, Latest, ReviewersFile, hashes_of, items_to_label
@@ -221,6 +222,10 @@ class Review:
         hashes = self._hashes_of(case_id)
         if entry := latest.get((case_id, hashes[-1])):
             return entry
+        # A made id changes with the rows that share its input, but what was shown stays.
+        entry = self._file.by_input.get((input_part(case_id), hashes[-1]))
+        if entry and entry["case_id"] not in self._items:
+            return entry
         # Version 1 hashed the text alone, and made no id for a case that had none.
         older = latest.get((case_id, hashes[0])) or latest.get(("", hashes[0]), {})
         return older if older.get("version") == 1 else {}
@@ -228,7 +233,12 @@ class Review:
     def _saved(self) -> dict[str, Entry]:
         latest = self._file.latest()
         ids = dict.fromkeys(case_id for case_id, _ in latest)
-        candidates = self._items if "" in ids else [i for i in ids if i in self._items]
+        candidates = [i for i in ids if i in self._items]
+        if len(candidates) < len(ids):  # those labels may be for ids that have changed
+            inputs = set(map(input_part, ids))
+            candidates += [
+                i for i in self._items if "" in ids or input_part(i) in inputs
+            ]
         return {i: entry for i in candidates if (entry := self._entry_among(latest, i))}
 
     def _each(self, field: str) -> dict[str, Any]:

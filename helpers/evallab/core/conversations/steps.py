@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from ..structured import as_structure
 from ..text import as_text
 from ..trace import ToolCall
 from .parts import Asked, Turn, first, snake_case
@@ -18,8 +19,8 @@ _ERROR_TEXT = re.compile(
     r"""\s*(
         [\w.]*(Error|Exception)[:(]                      # ValueError: ...
       | (?i: (\w*[_.])?(error|exception)(\ code)?        # Error 500: ...
-             (\ ?\d*:|\ \d{3}\b|\ executing|\ calling|\ invoking)
-           | an\ error\ occurred | traceback\ \( | (request\ )?failed\ (to|with)\b
+             (\ ?\d*:|\ -|!|\s*$|\ \d{3}\b|\ executing|\ calling|\ invoking)
+           | an\ error\ occurred | traceback\ \( | (request\ )?failed(:|\ to\b|\ with\b)
            | <response\ \[[45]\d\d | (client|server)\ error\ '[45]\d\d  # requests, httpx
            | (http(/[\d.]+)?|status)(\ error|\ code)?:?\ [45]\d\d\b
            | ([45]\d\d:?\ )?(internal\ server\ error|bad\ gateway
@@ -120,7 +121,7 @@ def _answered(call: ToolCall, turn: Turn) -> ToolCall:
 
 def reports_failure(result: Any) -> bool:
     """Most formats have no field for an error, so look where tools put one."""
-    if isinstance(result, str):
+    if isinstance(result := as_structure(result), str):
         return bool(_ERROR_TEXT.match(result))
     if not isinstance(result, Mapping):
         return False
@@ -129,10 +130,10 @@ def reports_failure(result: Any) -> bool:
         return reports_failure(fields["result"])
     status = as_text(first(fields, "status_code", "http_status", "status"))
     return bool(
-        fields.get("error")
+        any(map(fields.get, ("error", "error_code", "error_message", "is_error")))
         or (isinstance(errors := fields.get("errors"), list) and errors)  # GraphQL
-        or fields.get("is_error")
-        or first(fields, "success", "ok") is False
+        or as_text(first(fields, "success", "ok")).lower() == "false"
+        or as_text(first(fields, "exit_code", "returncode")) not in ("", "0")
         or re.fullmatch(r"error|failed|failure|[45]\d\d", status, re.IGNORECASE)
         or as_text(fields.get("type")).endswith("_result_error")
     )
