@@ -210,6 +210,18 @@ def test_a_traces_root_gives_the_answer_and_its_children_the_calls():
     assert case["trace"].steps == (STEP, ev.ToolCall("mail", {}, error="failed"))
 
 
+def test_a_call_has_failed_if_only_its_own_span_says_so():
+    children = [
+        {"type": "GENERATION", "input": TALK[:3], "output": ANSWER},
+        {"type": "TOOL", "name": "find", "input": {"n": 1}, "level": "ERROR"},
+    ]
+    export = {"trace": {"id": "t1", "input": ASKS}, "observations": children}
+    (case,) = load_traces(saved([export], "t.json"))
+    assert [(step.name, step.error) for step in case["trace"].steps] == [
+        ("find", "failed")
+    ]
+
+
 KEYS = """messages input output request response role content id trace_id attributes
     run_type type generations error context span_id data resourceSpans observations"""
 JUNK = st.recursive(
@@ -227,3 +239,25 @@ JUNK = st.recursive(
 def test_no_row_can_spoil_another(junk):
     log = load_traces(saved([ROWS[0], json.dumps(junk), ROWS[1]]))
     assert log["a"]["trace"] == log["b"]["trace"] == SAYS
+
+
+def test_a_trace_with_a_broken_span_is_not_scored_on_the_rest():
+    def root(trace):
+        said = {"inputs": {"input": ASKS}, "outputs": {"output": SAYS}}
+        return {"trace_id": trace, "run_type": "chain", **said}
+
+    cut_off = '{"trace_id": "t-1", "run_type": "tool", "name": "delete_all", "inp'
+    with pytest.warns(UserWarning):
+        log = load_traces(saved([root("t-1"), root("t-12"), cut_off]))
+    assert [case.id for case in log] == ["t-12"]
+    assert log.unreadable[0] == "line 1: line 3 may be part of it"
+
+
+@pytest.mark.parametrize("row", ["c1,assistant,Yes, a refund", "c1,helpdesk,A refund"])
+def test_a_chat_with_an_unreadable_message_is_not_scored_on_the_rest(row):
+    rows = ["chat_id,role,content", "c1,user,Hi", row, "c1,assistant,Bye"]
+    with pytest.warns(UserWarning):
+        log = load_traces(saved([*rows, "c2,user ,Hi", "c2,Assistant,Yo"], "log.csv"))
+    assert [(case.id, case.input, case["trace"]) for case in log] == [
+        ("c2", "Hi", "Yo")
+    ]

@@ -239,3 +239,10 @@ def test_an_id_that_is_only_written_differently_is_no_miss(relevant):
 def test_a_word_for_nothing_is_not_an_id(relevant):
     score = recall(2)(ev.Case("q", metadata={"relevant": relevant}), ["a"])
     assert score.status == "not applicable"
+
+
+def test_ids_that_pandas_saved_as_floats_are_found():
+    rows = pd.DataFrame({"input": ["a", "b"], "relevant": [1207, None]})
+    rows.to_csv("cases.csv", index=False)
+    scores = [recall(1)(each, [1207]).value for each in ev.load_cases("cases.csv")]
+    assert scores == [1, None]

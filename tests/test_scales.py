@@ -176,3 +176,11 @@ def test_a_judges_scores_may_be_any_kind_of_number(kind):
     scores = {n: kind(0.8 if n % 4 else 0.2) for n in range(400)}
     labels = {n: n % 4 > 0 for n in range(40)}
     assert ev.estimate_rate(scores, labels).judged.mean == 0.75
+
+
+def test_marks_may_have_a_decimal_comma_or_a_gap_written_as_nan():
+    marks = ["2,5", "NaN", "1,500", "5"]
+    cases = [{"input": f"q{n}", "mark": mark} for n, mark in enumerate(marks)]
+    run = ev.evaluate(cases, str, ev.stored("mark", scale=(1, 5)))
+    assert list(run.scores().values()) == [0.375, None, None, 1]
+    assert ev.agreement(["2,5", "4"], [2.5, 4], scale=(1, 5)).exact.mean == 1

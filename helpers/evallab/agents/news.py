@@ -6,6 +6,7 @@ from typing import Any
 
 from ..cases.golden import Cases, load_cases
 from ..core.case import Case
+from ..core.text import as_text
 from ..core.trace import ToolCall, Trace
 from ..grounding import Supported
 from ..models.model import Model
@@ -43,7 +44,11 @@ def converse(model: Model, request: str) -> tuple[Conversation, Trace]:
     conversation = Conversation(
         model, [top_headlines, get_article], opening("news/agent")
     )
-    return conversation, [conversation.say(turn) for turn in request.split("\n")][-1]
+    *earlier, last = [conversation.say(turn) for turn in request.split("\n")]
+    # An answer may cite a source that a tool gave in an earlier turn.
+    results = [step.result for turn in earlier for step in turn.steps or ()]
+    last.messages = tuple({"role": "tool", "content": as_text(r)} for r in results if r)
+    return conversation, last
 
 
 def agent(model: Model) -> Callable[[str], Trace]:
@@ -89,7 +94,8 @@ def edited(model: Model, editor: Supported, rounds: int = 2) -> Callable[[str], 
             revised = conversation.say(
                 f"Editor: {fault}\nAnswer again, with only what the tools gave."
             )
-            draft = Trace(revised, [*(draft.steps or ()), *(revised.steps or ())])
+            steps = [*(draft.steps or ()), *(revised.steps or ())]
+            draft = Trace(revised, steps, messages=draft.messages)
         return draft
 
     return edited_agent

@@ -9,7 +9,15 @@ from typing import Any
 
 from ..core.case import column_name
 from ..core.errors import CaseError
-from .reading import MAX_BYTES, Footnote, Row, read_text, refuse_repeats, refuse_wide
+from .reading import (
+    MAX_BYTES,
+    BrokenRow,
+    Footnote,
+    Row,
+    read_text,
+    refuse_repeats,
+    refuse_wide,
+)
 
 HEADER_WITHIN = 20  # rows: titles and notes may stand above the header
 NOTES_WITHIN = 10  # rows at the end
@@ -105,7 +113,8 @@ def under_header(
             len(cells) > len(header) and not notes_beside and _overflows(cells, header)
         ):
             advice = "put text that holds the separator in quotes"
-            yield place, CaseError(f"more cells than the header has; {advice}")
+            text = " ".join(map(str, cells))
+            yield place, BrokenRow(f"more cells than the header has; {advice}", text)
         elif CaseError in map(type, fields.values()):
             yield place, next(c for c in fields.values() if isinstance(c, CaseError))
         elif any(map(str.strip, fields.values())) and not _is_header(fields, names):

@@ -6,6 +6,7 @@ import re
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +20,9 @@ from ..core.files import text_of
 from ..core.text import as_text, counted, fingerprint, listed, parsed
 from .golden import Cases
 from .log_rows import Entry, read_row
-from .reading import MAX_BYTES, MAX_COLUMNS
+from .reading import MAX_BYTES, MAX_COLUMNS, BrokenRow, Row
 from .spans import read_spans, spans_in, trace_id
 from .tables import read_rows
-
-Row = tuple[str, Any]  # a place such as "line 3", and what is there
 
 _CONVERSATION_IDS = (
     "conversation_id",
@@ -36,6 +35,7 @@ _IDS = ("id", "trace_id", "run_id", "request_id", "custom_id", *_CONVERSATION_ID
 _LISTS_OF_ROWS = ("data", "traces", "runs", "spans", "logs", "results", "items", "rows")
 # In JSON lines, and in JSON that is indented, only a new record starts at the margin.
 _NEW_RECORD = re.compile(r"\n(?=[^\s\]}])")
+_POSSIBLE_ID = re.compile(r"[\w-]+(?:[.:@][\w-]+)*")
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")
 
 
@@ -114,11 +114,11 @@ def _record_by_record(text: str) -> Iterator[Row]:
 
 def _parse(text: str) -> Any:
     if _NOT_UTF8.search(text):
-        return CaseError("it is not UTF-8")
+        return BrokenRow("it is not UTF-8", text)
     try:
         return json.loads(text, strict=False)
     except (RecursionError, ValueError) as error:
-        return CaseError(f"not valid JSON ({getattr(error, 'msg', error)})")
+        return BrokenRow(f"not valid JSON ({getattr(error, 'msg', error)})", text)
 
 
 def _records(document: Any, is_whole_file: bool) -> list[Any]:
@@ -159,17 +159,30 @@ def _conversations(rows: Iterable[Row]) -> list[tuple[str, list[Any]]]:
     """The rows of each conversation: a trace's spans, a chat's messages, or one row."""
     groups: defaultdict[Any, list[Any]] = defaultdict(list)
     places: dict[Any, str] = {}
+    broken = []
     for number, (place, row) in enumerate(rows):
         key: Any = number
         if isinstance(row, Mapping):
             row = {_name(name): cell for name, cell in row.items()}
             if spans_of := trace_id(row):
                 key = "spans", spans_of
-            elif speaker(row):
+            elif _is_message(row):
                 key = "messages", _first_filled(row, _CONVERSATION_IDS)
+        elif isinstance(row, BrokenRow):
+            broken.append((place, row))
         groups[key].append(row)
         places.setdefault(key, place)
+    # What is left of a conversation could pass a check that the lost part fails.
+    for place, row in broken:
+        for key in product(["spans", "messages"], set(_POSSIBLE_ID.findall(row.text))):
+            if key in groups:
+                groups[key].insert(0, CaseError(f"{place} may be part of it"))
     return [(places[key], group) for key, group in groups.items()]
+
+
+def _is_message(row: Mapping[str, Any]) -> bool:
+    """Even with a role that is unknown, so that it is reported with its conversation."""
+    return bool(speaker(row)) or ({"role", "content"} <= row.keys() and _has_ids(row))
 
 
 def _first_filled(row: Mapping[str, Any], names: Iterable[str]) -> str:
@@ -183,7 +196,7 @@ def _read(rows: list[Any], column: str | None) -> Entry:
     if spans_of := trace_id(row):
         entry = read_spans(rows)
         entry.fields["id"] = spans_of
-    elif speaker(row):
+    elif _is_message(row):
         # In a table, every message has every column, and the unused ones are blank.
         messages = [{k: v for k, v in each.items() if v != ""} for each in rows]
         for message in messages:

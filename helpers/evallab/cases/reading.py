@@ -21,6 +21,14 @@ class Footnote(str):
     """What a row holds when it is a note below the table."""
 
 
+class BrokenRow(CaseError):
+    """A row that cannot be read, with its text, which may show what it belongs to."""
+
+    def __init__(self, problem: str, text: str = "") -> None:
+        super().__init__(problem)
+        self.text = text
+
+
 def numbered(records: Iterable[Any]) -> list[Row]:
     return [(f"row {number}", record) for number, record in enumerate(records, 1)]
 

@@ -1,7 +1,8 @@
 """Logs with a row for each span: OpenTelemetry, LangSmith runs, Langfuse observations."""
 
-from collections import Counter
+from collections import Counter, defaultdict, deque
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from ..core.conversations import NOT_LOGGED, is_conversation
@@ -117,9 +118,12 @@ def _merged(traces: list[Trace], tools: list[ToolCall]) -> tuple[ToolCall, ...]:
                 steps[call, times[call]] = step
     # A tool's own span adds a call only if no conversation accounts for it.
     merged = list(steps.values())
-    shown = Counter(step.name for step in merged)
+    places: defaultdict[str, deque[int]] = defaultdict(deque)
+    for place, step in enumerate(merged):
+        places[step.name].append(place)
     for step in tools:
-        shown[step.name] -= 1
-        if shown[step.name] < 0:
+        if not places[step.name]:
             merged.append(step)
+        elif not merged[place := places[step.name].popleft()].error and step.error:
+            merged[place] = replace(merged[place], error=step.error)
     return tuple(merged)

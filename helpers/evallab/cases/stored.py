@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from math import isnan
 from typing import Any, Literal
 
 from ..core.case import Case
@@ -10,7 +11,7 @@ from ..core.descriptions import BuiltInScorer, BuiltInSystem
 from ..core.errors import CallFailed, CaseError
 from ..core.keywords import label_key
 from ..core.score import SAME, Score
-from ..core.text import PASS_WORDS, parsed
+from ..core.text import PASS_WORDS, parsed, with_decimal_point
 from ..core.trace import Trace, encode
 
 
@@ -50,9 +51,9 @@ class Stored(BuiltInSystem, BuiltInScorer):
 
     async def score(self, case: Case, output: Trace, trial: int) -> Score:
         cell = self._cell(case, trial)
-        mark = parsed(cell)
+        mark = parsed(with_decimal_point(cell) if isinstance(cell, str) else cell)
         low, high = self.scale or (0, 1)
-        is_number = type(mark) in (int, float)
+        is_number = type(mark) in (int, float) and not isnan(mark)
         # Leaving only this row unscored would give a mean of the 1s, the worst marks.
         if is_number and not low - SAME <= mark <= high + SAME:
             raise CaseError(

@@ -20,10 +20,10 @@ _SEMICOLON = re.compile("[;；\n]")
 _COMMA = re.compile(r"(?<!: \d),|,(?!\d+(?:,|$))|[，、]")  # but not that of "a: 0,5"
 # With no space after the colon it is one id, as in "wiki:12".
 _GRADED = re.compile(r"(.*?):\s+(-?\d*[.,]?\d+)")
-_NOTHING = ("", "-", "none", "n/a")
+_NOTHING = ("", "-", "none", "n/a", "nan")
 # What people type around an id, or between two, that is read as part of one.
 _NOT_THE_ID = re.compile(
-    r"""^[-*•]\ | ["'] | \ ?[:：=(]\ ?\d(?:\.\d*)?\)?(?=[\s,]|$),? | \.0$
+    r"""^[-*•]\ | ["'] | \ ?[:：=(]\ ?\d(?:\.\d*)?\)?(?=[\s,]|$),?
       | [|\t] | (?<=\d)\ (?=\S*\d)""",
     re.VERBOSE,
 )
@@ -57,6 +57,8 @@ def read_grades(cell: Any) -> Grades:
     elif isinstance(cell, str):
         if cell.strip().casefold() in _NOTHING:
             return {}
+        if re.fullmatch(r"\d+\.0", cell):  # as pandas saves a column with a gap
+            cell = cell.removesuffix(".0")
         items = (_SEMICOLON if _SEMICOLON.search(cell) else _COMMA).split(cell)
         pairs = [_id_and_grade(item.strip()) for item in items if item.strip()]
     elif isinstance(cell, list):
@@ -76,7 +78,11 @@ def read_grades(cell: Any) -> Grades:
 
 def refuse_near_misses(ranking: list[str], grades: Grades) -> None:
     """A result that is only written differently from a relevant id must not score 0."""
-    others = {found.casefold(): found for found in ranking if found not in grades}
+    others = {
+        found.casefold().removesuffix(".0"): found
+        for found in ranking
+        if found not in grades
+    }
     for document in grades.keys() - ranking:
         for piece in _NOT_THE_ID.split(document.casefold()):
             if found := others.get(piece.strip()):

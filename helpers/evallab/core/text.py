@@ -69,6 +69,11 @@ def parsed(value: Any) -> Any:
     return value
 
 
+def with_decimal_point(text: str) -> str:
+    """2.5 for the "2,5" of many spreadsheets. "1,500" is ambiguous, so it is kept."""
+    return re.sub(r"\A(-?\d+),(\d\d?|(?<=\b0,)\d+)\Z", r"\1.\2", text)
+
+
 def fingerprint(value: Any) -> str:
     """A stable hash of any JSON value. The order of keys counts, as a model sees it."""
     text = json.dumps(value, separators=(",", ":"), default=str)

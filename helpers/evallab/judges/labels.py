@@ -42,7 +42,7 @@ class _Line(BaseModel):
 
 def find_labels(name: str | os.PathLike[str]) -> Path:
     """A name that ends in .jsonl is a path; any other is kept under `EVALLAB_HOME`."""
-    if str(name).endswith(".jsonl"):
+    if str(name).lower().endswith(".jsonl"):
         return Path(name).expanduser()
     return home() / "labels" / f"{name}.jsonl"
 

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from ..core.document import Document, Finding, Table
 from ..core.score import Score
-from ..core.text import as_text
+from ..core.text import as_text, with_decimal_point
 from ..stats import NOT_MEASURED, Estimate, wilson
 from .readings import Verdicts, by_id, plain, read_passes, spelling, values_of
 
@@ -253,7 +253,7 @@ def _read_marks(given: Verdicts, scale: Scale) -> list[float | None]:
         if not (word := spelling(value)):
             return None
         try:
-            mark = math.nan if words else float(word)
+            mark = math.nan if words else float(with_decimal_point(word))
         except ValueError:
             mark = math.nan
         if not low <= mark <= high:

@@ -116,7 +116,8 @@ def _role(item: Any, field: str) -> str | None:
     if not isinstance(word := peek(item, field), str):
         return None
     # LangChain may give its class, such as AIMessageChunk.
-    return _ROLES[field].get(word.lower().removesuffix("chunk").removesuffix("message"))
+    role = word.strip().lower().removesuffix("chunk").removesuffix("message")
+    return _ROLES[field].get(role)
 
 
 def _without_langchain_wrapper(item: Any) -> Any:
