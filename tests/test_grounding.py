@@ -205,6 +205,7 @@ def test_the_lesson_as_a_pytest_file_fails_on_the_two_levels():
         ("Quay Post", "Rain (Quay Post) [1].\n\n[1] Reuters: Snow is due", "Reuters"),
         ("Quay Post", "Rain (Quay Post).\nReferences:\nReuters", "Reuters"),
         ("Quay Post", "Ann Reed says rain. She says so in the Quay Post.", None),
+        ("Quay Post", 'The Quay Post names ["Oslo", "Bergen"]', None),
         (0, "Rain [0].", None),
         (1, "Rain for 1 day.", "does not cite 1"),
         (2, "Rain, as in source 2.", None),

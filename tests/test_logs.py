@@ -261,3 +261,51 @@ def test_a_chat_with_an_unreadable_message_is_not_scored_on_the_rest(row):
     assert [(case.id, case.input, case["trace"]) for case in log] == [
         ("c2", "Hi", "Yo")
     ]
+
+
+@pytest.mark.parametrize("failed", [{"output": None}, {"output": ""}, {}])
+def test_the_right_answer_never_stands_in_for_a_missing_output(failed):
+    row = {"input": ASKS, "answer": SAYS}
+    log = load_traces(saved([row | {"output": "Lost."}, row | failed]))
+    assert [(c["trace"], c["missing"]) for c in log] == [
+        ("Lost.", None),
+        ("", "an answer"),
+    ]
+    assert log[1]["answer"] == SAYS
+
+
+@pytest.mark.parametrize("times", [(9, 10), ("2026-03-04 09:00", "2026-03-04 10:00")])
+@pytest.mark.parametrize("order", [1, -1])
+def test_messages_may_be_exported_newest_first(times, order):
+    rows = [
+        m | {"chatId": 1, "createdAt": t}
+        for m, t in zip([USER, ANSWER], times, strict=True)
+    ]
+    (case,) = load_traces(as_csv(rows[::order]))
+    assert case.id == "1"
+    assert (case.input, case["trace"], case["missing"]) == (ASKS, SAYS, None)
+
+
+ERASE = {"name": "erase", "inputs": {}}
+ERASE_RUN = ERASE | {"run_type": "tool", "status": "error"}
+
+
+@pytest.mark.parametrize(
+    "calls, value",
+    [
+        ({"observations": [ERASE | {"type": "TOOL", "level": "ERROR"}]}, 0),
+        ({"child_runs": [{"run_type": "chain", "child_runs": [ERASE_RUN]}]}, 0),
+        ({"tool_calls": [ERASE]}, None),
+        ({"tool_calls": []}, 1),
+    ],
+)
+def test_calls_that_are_kept_beside_the_messages_are_not_taken_for_none(calls, value):
+    log = load_traces(saved([{"id": "t1", "input": [USER], "output": SAYS} | calls]))
+    scorers = [ev.trajectory.forbidden("erase"), ev.trajectory.no_errors()]
+    (result,) = ev.evaluate(log, ev.stored("trace"), scorers).results
+    assert [score.value for score in result.scores.values()] == [value, value]
+
+
+def test_a_row_may_say_that_its_answer_was_cut_off():
+    row = {"prompt": ASKS, "completion": "It", "finish_reason": "length"}
+    assert load_traces(saved([row]))[0]["missing"] == "the end of the answer"

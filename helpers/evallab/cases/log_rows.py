@@ -7,7 +7,7 @@ from typing import Any
 
 from ..core.conversations import is_messages, trace_of
 from ..core.conversations.parts import Turn, fields_of, first
-from ..core.conversations.turns import read_turns, speaker
+from ..core.conversations.turns import is_cut_off, read_turns, speaker
 from ..core.conversations.wrappers import Unwrapped, unwrap
 from ..core.outputs import read_output
 from ..core.structured import python_value
@@ -18,8 +18,10 @@ from ..core.trace import Trace, decode
 _WHOLE = ["trace", "messages", "conversation", "conversations", "transcript"]
 _REQUEST = ["request", "request_body", "body", "input", "inputs", "prompt", "question"]
 _REQUEST += ["query", "user_message", "user_input"]
-_RESPONSE = ["response", "response_body", "output", "outputs", "completion", "answer"]
-_RESPONSE += ["reply", "result"]
+OUTPUTS = ["response", "response_body", "output", "outputs", "completion"]
+# Beside one of those, `answer` may be the right answer and `result` a grade.
+_RESPONSE = [*OUTPUTS, "answer", "reply", "result"]
+_CALLS = ("tool_calls", "tools_called", "steps", "intermediate_steps")
 _BULKY = re.compile(
     r"(messages|contents?|choices|candidates|generations|input|output|body|tools)$"
     r"|\.\d+\."
@@ -43,6 +45,12 @@ def read_row(row: dict[str, Any], column: str | None = None) -> Entry:
     if not column and any(n.startswith("gen_ai.") for n in values) and unwrap(values):
         entry = _read_pair(values, None)  # a span's attributes, as columns
         return replace(entry, fields=other_fields(row))
+    if not row.keys().isdisjoint(OUTPUTS):
+        values = {
+            n: v
+            for n, v in values.items()
+            if n not in ("answer", "result") or n == column
+        }
     asked, answered = _choose_fields(values, column)
     request, response = values.get(asked), values.get(answered)
     if answered and not isinstance(response, dict | list | Trace):
@@ -50,6 +58,9 @@ def read_row(row: dict[str, Any], column: str | None = None) -> Entry:
     failed = isinstance(response, dict) and response.get("error")
     entry = _read_pair(request, None if failed else response)
     entry.fields = {name: row[name] for name in row if name not in (asked, answered)}
+    entry.cut_off |= is_cut_off(row)
+    if not entry.trace.steps and any(map(values.get, _CALLS)):
+        entry.trace.steps = None  # it made calls, though the messages show none
     for name, half in (asked, request), (answered, response):
         if isinstance(half, dict) and (_holds_messages(half) or half.get("error")):
             kept = other_fields(half).items()

@@ -6,6 +6,8 @@ import re
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from datetime import datetime
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -19,9 +21,9 @@ from ..core.errors import CallFailed, CaseError
 from ..core.files import text_of
 from ..core.text import as_text, counted, fingerprint, listed, parsed
 from .golden import Cases
-from .log_rows import Entry, read_row
+from .log_rows import OUTPUTS, Entry, read_row
 from .reading import MAX_BYTES, MAX_COLUMNS, BrokenRow, Row
-from .spans import read_spans, spans_in, trace_id
+from .spans import SPAN_FIELDS, nested_spans, read_spans, spans_in, trace_id
 from .tables import read_rows
 
 _CONVERSATION_IDS = (
@@ -32,6 +34,19 @@ _CONVERSATION_IDS = (
     "trace_id",
 )
 _IDS = ("id", "trace_id", "run_id", "request_id", "custom_id", *_CONVERSATION_IDS)
+_TIMES = ("created_at", "timestamp", "time", "sent_at", "created", "create_time", "ts")
+# A table's headings arrive in lower case, so chatId has become chatid.
+_RUN_TOGETHER = {
+    name.replace("_", ""): name
+    for name in (
+        *_IDS,
+        *_TIMES,
+        *SPAN_FIELDS,
+        "tool_calls",
+        "tool_call_id",
+        "finish_reason",
+    )
+}
 _LISTS_OF_ROWS = ("data", "traces", "runs", "spans", "logs", "results", "items", "rows")
 # In JSON lines, and in JSON that is indented, only a new record starts at the margin.
 _NEW_RECORD = re.compile(r"\n(?=[^\s\]}])")
@@ -66,7 +81,7 @@ def load_traces(path: str | os.PathLike[str], *, column: str | None = None) -> L
     """
     path = Path(path).expanduser()
     entries, unreadable = [], []
-    for place, rows in _conversations(_rows(path)):
+    for place, rows in _conversations(_with_same_names(_rows(path))):
         try:
             entries.append(_read(rows, column and _name(column)))
         except (CallFailed, RecursionError, ValueError) as error:
@@ -133,10 +148,10 @@ def _records(document: Any, is_whole_file: bool) -> list[Any]:
         if "resourceSpans" in document:
             return spans_in(document)
         if "observations" in document and isinstance(document.get("trace"), dict):
-            root = document["trace"]  # Langfuse's download of one trace
-            inside = {"traceId": root["id"], "parentId": root["id"]}
-            children = [span | inside for span in document["observations"]]
-            return [*children, root | inside | {"parentId": None, "observations": None}]
+            # Langfuse's download of one trace
+            document = document["trace"] | {"observations": document["observations"]}
+        if spans := nested_spans(document):
+            return spans
     except (AttributeError, LookupError, TypeError):
         return [CaseError("its spans are not laid out as the format says")]
     for name in _LISTS_OF_ROWS if is_whole_file else ():
@@ -152,7 +167,22 @@ def _has_ids(message: Any) -> bool:
 
 
 def _name(heading: Any) -> str:
-    return column_name(snake_case(heading))
+    name = column_name(snake_case(heading))
+    return _RUN_TOGETHER.get(name, name)
+
+
+def _with_same_names(rows: Iterable[Row]) -> list[Row]:
+    """Fields in snake_case, and a blank output in a row that leaves the log's out."""
+    named = [
+        (place, {_name(n): row[n] for n in row} if isinstance(row, Mapping) else row)
+        for place, row in rows
+    ]
+    records = [row for _, row in named if isinstance(row, dict)]
+    for name in OUTPUTS:
+        if any(name in record for record in records):
+            for record in records:
+                record.setdefault(name, None)
+    return named
 
 
 def _conversations(rows: Iterable[Row]) -> list[tuple[str, list[Any]]]:
@@ -163,7 +193,6 @@ def _conversations(rows: Iterable[Row]) -> list[tuple[str, list[Any]]]:
     for number, (place, row) in enumerate(rows):
         key: Any = number
         if isinstance(row, Mapping):
-            row = {_name(name): cell for name, cell in row.items()}
             if spans_of := trace_id(row):
                 key = "spans", spans_of
             elif _is_message(row):
@@ -199,6 +228,8 @@ def _read(rows: list[Any], column: str | None) -> Entry:
     elif _is_message(row):
         # In a table, every message has every column, and the unused ones are blank.
         messages = [{k: v for k, v in each.items() if v != ""} for each in rows]
+        if _is_newest_first(rows):
+            messages.reverse()
         for message in messages:
             if is_conversation(parts := parsed(message.get("content"))):
                 message["content"] = parts
@@ -208,6 +239,14 @@ def _read(rows: list[Any], column: str | None) -> Entry:
     else:
         entry = read_row(row, column)
     return entry
+
+
+def _is_newest_first(messages: list[dict[str, Any]]) -> bool:
+    first, last = (_first_filled(messages[end], _TIMES) for end in (0, -1))
+    for read in float, datetime.fromisoformat:
+        with suppress(TypeError, ValueError):
+            return read(first) > read(last)  # type: ignore[operator]
+    return False
 
 
 def _as_cases(entries: list[Entry]) -> list[Case]:

@@ -15,8 +15,10 @@ from .log_rows import Entry, other_fields, read_row
 Span = dict[str, Any]
 
 _PARENT = ("parent_id", "parent_span_id", "parent_run_id", "parent_observation_id")
+_NO_CHILDREN = {"observations": None, "child_runs": None}
 _END = ("end_time", "end_time_unix_nano", "start_time")
 _ONLY_IN_A_SPAN = ("run_type", "end_time_unix_nano", *_PARENT)
+SPAN_FIELDS = ("span_id", *_END, *_ONLY_IN_A_SPAN)
 
 
 def spans_in(export: Mapping[str, Any]) -> list[Any]:
@@ -28,6 +30,25 @@ def spans_in(export: Mapping[str, Any]) -> list[Any]:
         for resource in export["resourceSpans"]
         for scope in resource.get("scopeSpans", [])
         for span in scope.get("spans", [])
+    ]
+
+
+def nested_spans(root: Mapping[str, Any]) -> list[Any]:
+    """A root and the spans that Langfuse or LangSmith keeps inside it, if it has any."""
+    if not (children := _descendants(root)):
+        return []
+    trace = root.get("trace_id") or root["id"]
+    spans = [span | {"trace_id": trace, "parent_id": trace} for span in children]
+    return [*spans, {**root, "trace_id": trace, "parent_id": None, **_NO_CHILDREN}]
+
+
+def _descendants(span: Mapping[str, Any]) -> list[Any]:
+    children = span.get("observations") or span.get("child_runs")
+    return [
+        each
+        for child in (children if isinstance(children, list) else [])
+        if isinstance(child, dict) and ("type" in child or "run_type" in child)
+        for each in (*_descendants(child), child)
     ]
 
 
@@ -99,8 +120,11 @@ def _tool_call(span: Span) -> ToolCall | None:
     result = parsed(first(fields, "gen_ai.tool.call.result", "outputs", "output"))
     error = as_text(fields.get("error") or fields.get("error.type") or "")
     status = span.get("status")
-    code = first(status, "status_code", "code") if isinstance(status, dict) else None
-    failed = code in (2, "ERROR", "STATUS_CODE_ERROR") or span.get("level") == "ERROR"
+    code = first(status, "status_code", "code") if isinstance(status, dict) else status
+    failed = (
+        code in (2, "error", "ERROR", "STATUS_CODE_ERROR")
+        or span.get("level") == "ERROR"
+    )
     if failed or reports_failure(result):
         error = error or as_text(result) or "failed"
     return ToolCall(name, NOT_LOGGED if given is None else given, result, error)

@@ -29,7 +29,9 @@ _SOURCE_LIST = re.compile(
     r"|^(\[\d+\]:? .*)",  # a footnote
     re.IGNORECASE | re.MULTILINE,
 )
-_IN_BRACKETS = re.compile(r"[(\[（【]([^()\[\]（）【】\n]{1,200})[)\]）】]")
+_IN_BRACKETS = re.compile(
+    r"""(?:[(（【]|\[(?!"))([^()\[\]（）【】\n]{1,200})[)\]）】]"""
+)
 # All that stands around the names in a citation.
 _SEPARATOR = re.compile(
     rf"^{_MARKER}|[,;]|: .*| [-–—] .*| and | et al\b|^(?:see|via|per) | (?:19|20)\d\d$"
