@@ -202,7 +202,10 @@ def test_the_lesson_as_a_pytest_file_fails_on_the_two_levels():
         ("Quay Post", "Rain (Quay Post). Snow (see Smith et al. 2020).", "Smith"),
         ("Quay Post", "Rain (Quay Post). Snow【Коммерсантъ】", "Коммерсантъ"),
         ("Quay Post", "Rain (Quay Post). More at fog.com.", "fog.com"),
-        ("Quay Post", "Rain (Quay Post) [1].\n\n[1] Reuters: Snow is due", "Reuters"),
+        ("Quay Post", "Rain (Quay Post) [1].\n\n[1] Reuters", "Reuters"),
+        ("Quay Post", "Rain (Source: Quay Post). Wind (Note: it may ease).", None),
+        ("Quay Post", "Rain.\n\nSources:\n- Paper: Quay Post", None),
+        ("Quay Post", "Today Quay Post reports rain.", None),
         ("Quay Post", "Rain (Quay Post).\nReferences:\nReuters", "Reuters"),
         ("Quay Post", "Ann Reed says rain. She says so in the Quay Post.", None),
         ("Quay Post", 'The Quay Post names ["Oslo", "Bergen"]', None),
@@ -225,7 +228,13 @@ def test_an_invented_source_fails_beside_a_real_one(source, answer, made_up):
 
 
 @pytest.mark.parametrize(
-    "claim", ["Reuters reports snow.", "Per Reuters, snow.", "Snow (Reuters) is due."]
+    "claim",
+    [
+        "Reuters reports snow.",
+        "Per Reuters, snow.",
+        "Snow (Reuters) is due.",
+        "\n[1] Reuters: Snow is due",
+    ],
 )
 def test_a_name_that_may_be_an_invented_source_does_not_pass(claim):
     trace = ev.Trace(f"The Post expects rain. {claim}", [found("Post")])

@@ -59,6 +59,7 @@ def test_length_bounds_are_inclusive(output, score):
         ("8", "8% of [7,8,9]", True),
         ("8 million", "$8 million", True),
         ("million", "8 million", True),
+        ("million", "Over eight million", True),
         ("2024", "2024/05/06", True),
         ("full refund", "ful\u200cl refund", True),
         ("full refund", "A **full** refund", True),

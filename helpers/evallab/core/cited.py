@@ -34,8 +34,9 @@ _IN_BRACKETS = re.compile(
 )
 # All that stands around the names in a citation.
 _SEPARATOR = re.compile(
-    rf"^{_MARKER}|[,;]|: .*| [-–—] .*| and | et al\b|^(?:see|via|per) | (?:19|20)\d\d$"
+    rf"^{_MARKER}|[,;]| and | et al\b|^(?:see|via|per) | (?:19|20)\d\d$"
 )
+_TITLE = re.compile(r"(?::| [-–—]) .*")  # after the name in a list of sources
 _TIME_ZONE = re.compile(r":\d\d \(")  # as in 14:00 (UTC)
 _BEFORE_A_NUMBER = r"(?:[\[(【#^]|\b(?:source|doc|document)s?:? )(?:\d+(?:, ?| and ))*"
 _DATE = re.compile(
@@ -69,16 +70,16 @@ def invented(sources: Collection[str], answer: str, seen: str) -> dict[str, bool
     cited += _ATTRIBUTED.findall(answer)
     for listed in _LABELLED.findall(answer):
         cited += _names_in(listed.split(". ")[0], sources)
+    possible = [one or other for one, other in _SPEAKER.findall(answer)]
     for items, footnote in _SOURCE_LIST.findall(answer):
         for item in (items or footnote).splitlines():
             cited += _names_in(item, sources)
-    possible = [one or other for one, other in _SPEAKER.findall(answer)]
+            if not _names_any(item, sources):
+                possible += _names_in(_TITLE.sub("", item.lstrip()), sources)
     # Brackets hold many things. They are citations at the end of a sentence, and
     # anywhere in an answer that puts a real source in them.
     brackets = list(_IN_BRACKETS.finditer(answer))
-    cites_in_brackets = any(
-        len(uncited(sources, bracket[1])) < len(sources) for bracket in brackets
-    )
+    cites_in_brackets = any(_names_any(bracket[1], sources) for bracket in brackets)
     for bracket in brackets:
         names = _names_in(bracket[1], sources)
         if cites_in_brackets or answer[bracket.end() : bracket.end() + 1] in ".。!\n":
@@ -86,8 +87,13 @@ def invented(sources: Collection[str], answer: str, seen: str) -> dict[str, bool
         elif not _TIME_ZONE.match(answer, max(bracket.start() - 4, 0)):
             possible += names
     known = fold(seen.replace("|", " "))
-    found = dict.fromkeys(possible, False) | dict.fromkeys(cited, True)
+    found = {name: False for name in possible if not _names_any(name, sources)}
+    found |= dict.fromkeys(cited, True)
     return {name: found[name] for name in found if not _is_in(_bare(name), known)}
+
+
+def _names_any(text: str, sources: Collection[str]) -> bool:
+    return len(uncited(sources, text)) < len(sources)
 
 
 def _names_in(text: str, sources: Collection[str]) -> list[str]:

@@ -139,27 +139,24 @@ def worded_numbers_in(text: str) -> list[Number]:
 def cuts_a_number(before: str, piece: str, after: str) -> bool:
     """Whether a piece of a text holds part of another number, as 8 is of 8 million."""
     text, start, end = before + piece + after, len(before), len(before + piece)
-    for first, last, value in _terms(text):
-        is_date = text.startswith("/", last)
-        if value is None or is_date or not (first < start < last or first < end < last):
-            continue
-        part = _terms(text[max(first, start) : min(last, end)])
-        if part and part[0][2] != value:
-            return True
+    for whole in _terms(text):
+        is_cut = whole.start < start < whole.end or whole.start < end < whole.end
+        is_date = text.startswith("/", whole.end)
+        if is_cut and whole.value is not None and not is_date:
+            parts = _terms(text[max(whole.start, start) : min(whole.end, end)])
+            if parts and parts[0].value != whole.value:
+                return True
     return False
 
 
-def _terms(text: str) -> list[tuple[int, int, Fraction | None]]:
-    """The start, end and value of each number, taking those in a sum one by one."""
-    terms = [
-        (*term.span(), next(iter(_readings(term)), None))
+def _terms(text: str) -> list[Number]:
+    """Each number by itself, even in a sum or a range. "Million" alone is a word."""
+    in_digits = [
+        Number(term[0], *term.span(), next(iter(_readings(term)), None))
         for term in _TERM.finditer(text)
         if not term["symbol"] and len(term[0]) <= LONGEST
     ]
-    for words in WORDED.finditer(text):
-        if words[0].lower() not in _SCALES:  # "million" is a fair word to look for
-            terms.append((*words.span(), value_of_words(words[0])))
-    return terms
+    return in_digits + [n for n in worded_numbers_in(text) if n.written not in _SCALES]
 
 
 def _in_context(text: str, number: Number) -> Number:
@@ -167,10 +164,8 @@ def _in_context(text: str, number: Number) -> Number:
     after = _UNSURE_AFTER.match(text, number.end)
     if not (before or after):
         return number
-    start, end = (
-        before.start() if before else number.start,
-        after.end() if after else number.end,
-    )
+    start = before.start() if before else number.start
+    end = after.end() if after else number.end
     return replace(number, written=text[start:end], is_unsure=True)
 
 
