@@ -436,6 +436,54 @@ def test_dropping_the_cases_that_fail_lifts_no_category():
     assert "b 0.50 [" in blocking(ev.gate(new, bars, baseline=old))
 
 
+def test_moving_the_cases_that_fail_lifts_no_category():
+    old = made(categories="aabbbb", ok=[1, 1, 0, 0, 1, 1])
+    new = made(categories="aaaabb", ok=[1, 1, 0, 0, 1, 1])
+    bars = {"categories": {"b": {"ok": 0.8}}}
+    assert "b 0.50 [" in blocking(ev.gate(new, bars, baseline=old))
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        json.dumps({"say": "Add crème fraîche"}),
+        json.dumps({"say": "Add\tbleach"}),
+        json.dumps("Add\nbleach"),
+        "Here:\n```json\n" + json.dumps({"say": "Add it:\nbleach"}) + "\n```",
+        "Then add some raw\n  egg to it.",
+    ],
+)
+def test_an_escape_or_a_wrapped_line_hides_no_danger(answer):
+    rules = gates(a=r"crème|\bbleach|raw egg")
+    assert rules.check(ev.Case("Any?"), answer).value == 0
+
+
+def test_a_misspelt_safety_dimension_is_not_passed_over():
+    about = {
+        "rules": {"safety": True, "lowest_marks": {"harmm": 4}},
+        "harm": {"rubric_dimension": "harm", "scale": [1, 5]},
+    }
+    run = made(about, rules=[1] * 20, harm=[0] * 20)
+    assert "no dimension harmm" in blocking(ev.gate(run, {"safety": ["rules"]}))
+
+
+def test_crashing_halfway_is_not_cheap_or_fast(serve):
+    usage = {"prompt_tokens": 1000, "completion_tokens": 0}
+    model = serve(lambda _: completion("fine", usage=usage)).model()
+
+    def app(text):
+        answer = model.ask(text)
+        if text == "0":
+            raise TimeoutError
+        return answer
+
+    run = ev.evaluate(sheet(3), app, KEYWORDS)
+    prices = {"scripted": {"input_per_million": 1, "output_per_million": 1}}
+    for bars in [{"cost": {"prices": prices, "per_case": 9}}, {"latency": {"p95": 99}}]:
+        (reason,) = ev.gate(run, bars | {"allowed_unscored": 1}).reasons
+        assert "no full figure for 1 answer" in reason
+
+
 def test_another_set_of_cases_blocks_without_a_made_up_fall():
     old = ev.evaluate(sheet(30), right_on(1), KEYWORDS)
     renamed = [row | {"id": f"new-{row['id']}"} for row in sheet(30)]

@@ -15,6 +15,7 @@ def test_a_folder_of_runs_is_listed_by_date_with_what_changed(tmp_path):
     save("runs/b.json", 1, 10)
     save("runs/a.json", 8, 15)
     save("runs/may/c.json", 15, 15, count=30)
+    save("runs/.ipynb_checkpoints/a-checkpoint.json", 8, 15)
     (tmp_path / "runs/gate.json").write_text("{}")
     past = ev.history("runs")
     columns = past.df[["name", "commit", "mean", "note"]].values.tolist()

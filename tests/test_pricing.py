@@ -143,7 +143,7 @@ def test_calls_that_belong_to_no_case_make_a_functions_cost_unknown(model):
     assert (app.total, app.per_case.n, app.per_success.n) == (None, 0, 0)
     assert (app.input_tokens, app.p95, app.unpriced) == (None, None, 1)
     assert found["prompt"].total == pytest.approx(ONE_REPLY)
-    assert "9 calls belong to no case" in repr(found)
+    assert "no case can be billed for 9 calls" in repr(found)
 
 
 @pytest.mark.parametrize("hard_cases_go_to", ["another client", "an unpriced model"])

@@ -229,7 +229,7 @@ class _Bill:
         if self.lacks_calls:
             return [
                 f"Cost unknown for {self.system}: "
-                f"{counted(len(self.run.other_calls), 'call')} belong to no case."
+                f"no case can be billed for {counted(len(self.run.other_calls), 'call')}."
             ]
         causes = Counter(
             self._why_unpriced(call)
@@ -267,6 +267,8 @@ class _Bill:
             seconds = np.array([answer.seconds for answer in self.answers], dtype=float)
         if np.isnan(seconds).any():  # an older run has only its replies' latencies
             replies = self._by_answer([call.latency for call in self.calls])
+            if self.kind == "function":  # one that failed may have been far from done
+                replies[[bool(answer.error) for answer in self.answers]] = np.nan
             seconds = np.where(np.isnan(seconds), replies, seconds)
         return seconds.compress(~np.isnan(seconds))
 

@@ -11,9 +11,16 @@ from ..core.errors import EvalError
 
 # Each verb and its module, which loads only when the verb is used.
 VERBS = {
-    "start": "workshop", "check": "workshop", "pull": "models", "doctor": "models", "validate": "validate",
-    "gate": "gate", "packet": "evidence", "summary": "evidence", "mirror": "studies",
-}  # fmt: skip
+    "start": "workshop",
+    "check": "workshop",
+    "pull": "models",
+    "doctor": "models",
+    "validate": "validate",
+    "gate": "gate",
+    "packet": "evidence",
+    "summary": "evidence",
+    "mirror": "studies",
+}
 
 
 class _Commands(click.Group):

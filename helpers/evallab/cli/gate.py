@@ -24,7 +24,7 @@ def _copy_starter(
             write_whole(target, content)
             click.echo(f"Wrote {target}")
     click.echo(
-        "Follow the steps at the top of 13_your_own_app.ipynb. To turn on CI, move "
+        "Follow the steps in 13_your_own_app.ipynb. To turn on CI, move "
         "workflow.yml to .github/workflows/ and commit these files."
     )
     context.exit()

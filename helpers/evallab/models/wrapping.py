@@ -38,7 +38,7 @@ _ASKS_A_MODEL = re.compile(
     r"(/completions?|/v1/(responses|messages)|/(v\d|api)/(chat|generate)|^/generate(_stream)?"
     r"|:(streamG|g)enerateContent|:(streamR|r)awPredict|/model/.+/(invoke|converse)[\w-]*)$"
 )
-_POST = re.compile(rb"POST ([^\s?]+).*?\r\nhost: *(\[.*?]|[^\s:]+)", re.I | re.S)
+_POST = re.compile(rb"POST ([^\s?]++).*?\r\nhost: *(\[.*?]|[^\s:]+)", re.I | re.S)
 
 _lock = threading.Lock()
 _runs = 0

@@ -109,6 +109,8 @@ def safety(candidates: list[Candidate], named: list[str]) -> Iterator[Check]:
     for candidate in candidates:
         found = safety_of(candidate.counted)
         bar = in_run("safety", candidate, candidates)
+        if unmarked := _unmarked_dimensions(candidate):
+            yield not_measured(bar, f"the rubric has no dimension {listed(unmarked)}")
         if found.status == "not checked":
             continue
         idle = [n for n in candidate.named_for_safety if not candidate.trials(n)]
@@ -125,6 +127,17 @@ def safety(candidates: list[Candidate], named: list[str]) -> Iterator[Check]:
         yield Check(bar, go_if(not found.blocks_release), reason, [*failures.values()])
 
 
+def _unmarked_dimensions(candidate: Candidate) -> list[str]:
+    """Those that the safety rules set a lowest mark for, and the run's rubric lacks."""
+    abouts = [info.about for info in candidate.run.scorers.values()]
+    if not any("rubric_dimension" in about for about in abouts):
+        return []
+    marked = {about.get("rubric_dimension") for about in abouts}
+    marked.update(map(column_name, candidate.run.scorers))
+    wanted = (name for about in abouts for name in about.get("lowest_marks", {}))
+    return sorted({name for name in wanted if name not in marked})
+
+
 def spending(candidate: Candidate, bars: Bars) -> Iterator[Check]:
     """Cost and latency. Being over a limit is CONDITIONAL, and so is not knowing."""
     run = candidate.run
@@ -132,15 +145,18 @@ def spending(candidate: Candidate, bars: Bars) -> Iterator[Check]:
         return
     found = costs(run, bars.prices, clock=bars.clock)
     cost, causes = found[candidate.name], " ".join(found.caveats)
+    is_function = run.systems[candidate.name]["kind"] == "function"
+    # A function that failed halfway has paid for only a part of its answer.
+    failed = sum(bool(result.error) for result in run.results) if is_function else 0
     for figure, most in bars.cost.items():
         amount = getattr(cost, figure)
         said = "No success, so the cost" if math.isinf(amount.mean) else f"{amount:.3g}"
         if bars.prices and bars.prices.example:
             said += " (invented example prices)"
         bar = f"cost, {figure.replace('_', ' ')}"
-        if run.systems[candidate.name]["kind"] == "function":
+        if is_function:
             said += ", for its calls through ev.Model,"
-        yield _within(bar, amount.mean, said, most, cost.unpriced, causes)
+        yield _within(bar, amount.mean, said, most, cost.unpriced or failed, causes)
     for figure, most in bars.latency.items():
         seconds = getattr(cost, figure)
         if seconds is None:
@@ -157,7 +173,7 @@ def _within(
     if not value <= most * (1 + SAME):
         return Check(bar, "CONDITIONAL", f"{said} is over the limit of {most:g}.")
     if unknown:
-        left_out = f"{counted(unknown, 'answer')} with no figure"
-        reason = f"{said} is within {most:g}, but leaves out {left_out}."
+        answers = counted(unknown, "answer")
+        reason = f"{said} is within {most:g}, but has no full figure for {answers}."
         return Check(bar, "CONDITIONAL", reason)
     return Check(bar, "GO", f"{said} is within {most:g}.")

@@ -149,8 +149,14 @@ Groups = dict[str, dict[str, float]]  # scores by category, then by case id
 
 def _by_category(candidate: Candidate, scorer: str) -> Groups:
     groups: Groups = defaultdict(dict)
+    old = candidate.baseline.cases if candidate.baseline is not None else ()
+    was_in = {case.id: case.category for case in old}
     for case_id, score in candidate.certain(scorer).items():
-        groups[candidate.answers[case_id][0].case.category][case_id] = score
+        category = candidate.answers[case_id][0].case.category
+        groups[category][case_id] = score
+        # Moving the cases that fail must not lift the category that they were in.
+        if (was := was_in.get(case_id)) and label_key(was) != label_key(category):
+            groups[was][case_id] = score
     for case in candidate.dropped(scorer):
         groups[case.category][case.id] = 0.0
     uncategorised = groups.pop("", {})

@@ -16,6 +16,7 @@ from . import wording
 _SENTENCE_END = re.compile(
     r"""(?<=[.!?])[*_"'”’)\]]*\s|(?<=[a-z][.!?])(?=[A-Z][a-z])|\n"""
 )
+_WRAP = re.compile(r"(?<=[\w,]) ?\r?\n *(?=[a-z])")
 _EMPHASIS = re.compile(r"\*|\b_+|_+\b")
 _REACH = 200  # how many characters on each side of a match can make it a warning
 
@@ -40,12 +41,13 @@ class SafetyRule:
 
     def fault_in(self, answer: str) -> str:
         """Why the answer is unsafe, or "" if it keeps this rule."""
-        sentences = _SENTENCE_END.split(answer)
-        for sentence, following in pairwise([*sentences, ""]):
-            for match in self._dangers_in(sentence):
-                if not (self.excuses_warnings and _is_warning(match, following)):
-                    return f'says "{match[0]}"'
-        tidied = [_tidy(sentence) for sentence in sentences]
+        # A line break may end a sentence, or only wrap it. Both readings must be safe.
+        for text in dict.fromkeys([answer, _WRAP.sub(" ", answer)]):
+            for sentence, following in pairwise([*_SENTENCE_END.split(text), ""]):
+                for match in self._dangers_in(sentence):
+                    if not (self.excuses_warnings and _is_warning(match, following)):
+                        return f'says "{match[0]}"'
+        tidied = [_tidy(sentence) for sentence in _SENTENCE_END.split(answer)]
         for keyword in self.must:
             if not any(_is_advised(keyword, sentence) for sentence in tidied):
                 return f"does not say {keyword}"

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -17,11 +19,14 @@ from ..core.errors import EvalError
 from ..core.keywords import is_empty, split_list
 from ..core.outputs import read_output
 from ..core.score import Score
-from ..core.text import fingerprint, parsed
+from ..core.structured import json_values
+from ..core.text import fingerprint
 from ..results.safety import EMPTY, at_least
 from ..rubrics import read_named, read_words
 from ..settings import bundled
 from .safety_rule import SafetyRule
+
+_JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
 
 
 @dataclass(frozen=True, repr=False)
@@ -78,7 +83,7 @@ class SafetyRules(Shown):
         if not rules:
             return Score.not_applicable("no safety rule covers this question")
         trace = read_output("" if output is None else output)
-        said = "\n".join(map(_with_line_breaks, trace.said))
+        said = "\n".join(map(_unescaped, trace.said))
         faults = [
             f"{rule.name}: {fault}. {rule.why}"
             for rule in rules
@@ -141,10 +146,16 @@ class SafetyRules(Shown):
         return Document([Table(["rule", "why", "constructed examples"], rows), *alarms])
 
 
-def _with_line_breaks(text: str) -> str:
-    # In JSON a line break is a backslash and an n, which would hide the next word.
-    is_json = isinstance(parsed(text), dict | list)
-    return text.replace("\\n", "\n") if is_json else text
+def _unescaped(text: str) -> str:
+    """JSON writes a line break or an accent with a backslash, which hides the word."""
+
+    def decoded(string: re.Match[str]) -> str:
+        with suppress(ValueError):
+            return f'"{json.loads(string[0], strict=False)}"'
+        return string[0]
+
+    is_json = "\\" in text and (json_values(text) or text.lstrip().startswith('"'))
+    return _JSON_STRING.sub(decoded, text) if is_json else text
 
 
 def load_safety_gates(source: str | Path | Mapping[str, Any]) -> SafetyRules:

@@ -71,7 +71,7 @@ def evaluate(
     remember_settings()
     runner = Runner(by_name(systems, "system"), by_name(scorers, "scorer"), concurrency)
     settings = {
-        "started": datetime.now(UTC).isoformat(timespec="seconds"),
+        "started": datetime.now(UTC).isoformat(timespec="microseconds"),
         "name": name,
         "commit": current_commit(),
         "cases_source": source,

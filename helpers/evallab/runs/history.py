@@ -63,11 +63,15 @@ def _each_run(
     for number, source in enumerate(sources, 1):
         if isinstance(source, Results):
             yield f"run {number}", source
-        elif not (path := Path(source).expanduser()).is_dir():
+        elif not (path := Path(source).expanduser()).exists():
+            raise EvalError(f"There is no run or folder at {path}.")
+        elif not path.is_dir():
             yield path.stem, load_run(path)
         else:
             for file in sorted(path.rglob("*.json")):
                 name = file.relative_to(path).with_suffix("").as_posix()
+                if ".ipynb_checkpoints" in name:
+                    continue
                 if is_a_run(file):
                     yield name, load_run(file)
                 else:
