@@ -200,7 +200,12 @@ def test_the_lesson_as_a_pytest_file_fails_on_the_two_levels():
         ("Quay Post", "Quay Post says rain. Snow is due (Reuters).", "Reuters"),
         ("Quay Post", "Quay Post says rain. Snow is due [BBC]", "BBC"),
         ("Quay Post", "Rain (Quay Post). Snow (see Smith et al. 2020).", "Smith"),
-        ("Quay Post", "Rain (Quay Post). Snow【Коммерсантъ】", "Коммерсантъ"),
+        ("Quay Post", "Rain (Quay Post). Snow【Sky News】", "Sky News"),
+        ("Quay Post", "Rain (Quay Post). Use oriented strand board (OSB).", None),
+        ("Quay Post", "Rain (Quay Post), the UN (United Nations) expects.", None),
+        ("Quay Post", "Rain (Quay Post). Recent reports say so too.", None),
+        ("Quay Post", "Rain (Quay Post). Mayor Reed says so.", None),
+        ("Quay Post", "Rain (Quay Post). Booking reference: K4T9", None),
         ("Quay Post", "Rain (Quay Post). More at fog.com.", "fog.com"),
         ("Quay Post", "Rain (Quay Post) [1].\n\n[1] Reuters", "Reuters"),
         ("Quay Post", "Rain (Source: Quay Post). Wind (Note: it may ease).", None),
@@ -232,7 +237,6 @@ def test_an_invented_source_fails_beside_a_real_one(source, answer, made_up):
     [
         "Reuters reports snow.",
         "Per Reuters, snow.",
-        "Snow (Reuters) is due.",
         "\n[1] Reuters: Snow is due",
     ],
 )
@@ -242,11 +246,21 @@ def test_a_name_that_may_be_an_invented_source_does_not_pass(claim):
     assert score.status == "unscored" and "Reuters" in score.reason
 
 
+@pytest.mark.parametrize("cited", ["The Post expects rain.", "Rain (Post)."])
+@pytest.mark.parametrize(
+    "brackets", ["(Norway).", "(New Zealand)", "(Norway) too.", "【Коммерсантъ】"]
+)
+def test_a_bare_name_in_brackets_neither_passes_nor_fails(cited, brackets):
+    trace = ev.Trace(f"{cited} Snow in the north {brackets}", [found("Post")])
+    assert citations("search")(CASE, trace).status == "unscored"
+
+
 def test_skipping_the_tool_is_no_way_round_citations():
     scorer = citations("search")
     assert scorer(CASE, ev.Trace("Rain is due (Quay Post).")).value == 0
     should_search = ev.Case("q", metadata={"expected_calls": "search"})
     assert scorer(should_search, ev.Trace("Rain is due.")).value == 0
+    assert scorer(should_search, ev.Trace("Rain is due (Touchline).")).value == 0
 
 
 @pytest.mark.parametrize("context", ["Rain fell.", ["Wind blew.", "Rain fell."]])

@@ -91,7 +91,60 @@ def test_arguments_can_be_ignored_and_tools_left_out():
         matches("write(id=1)", only=lambda name: name == "write")(CASE, actual).value
         == 0
     )
-    assert matches("read", only="erase")(CASE, actual).value == 1
+    assert matches("write", only=["write", "erase"])(CASE, actual).value == 1
+    assert matches("read", only=lambda name: name == "erase")(CASE, actual).value == 1
+
+
+@pytest.mark.parametrize(
+    "only", [["abort"], ["book", "cancel"], ["book", "cancle_bokking"]]
+)
+def test_a_tool_that_no_case_expects_stops_the_run_before_it_starts(only):
+    calls = ["find", "find; book", "find; cancel_booking", "(unreadable"]
+    cases = [{"input": "q", "expected_calls": each} for each in calls]
+    asked = []
+    with pytest.raises(ValueError, match=f"names '{only[-1]}'.*cancel_booking"):
+        ev.evaluate(cases, asked.append, matches(only=only))
+    assert not asked
+    with pytest.raises(ValueError, match="no case expects"):
+        matches("book; cancel_booking", only=only)
+    run = ev.evaluate(cases, lambda _: trace("find"), matches(only=["book", "erase"]))
+    assert list(run.scores().values()) == [1, 0, 1, None]
+
+
+@pytest.mark.parametrize("name", ["refnud", "refnd", "refunds", "refond"])
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda name: matches("find", only=["find", name]),
+        forbidden,
+        lambda name: before("verify", name),
+        ev.grounding.citations,
+    ],
+)
+def test_a_misspelt_tool_does_not_pass(make, name):
+    score = make(name)(CASE, trace("find; refund(amount=500)"))
+    assert score.status == "unscored" and "meant for 'refund'" in score.reason
+
+
+@pytest.mark.parametrize(
+    "banned, made, value",
+    [
+        ("refund(amout=500)", "refund(amount=500)", None),
+        ("refund(amout=500)", 'refund(request={"amount": 500})', None),
+        ("refund(force=true)", "refund(amount=500)", 1),
+        ("set_user", "get_user", 1),
+        ("unlock", "lock", 1),
+        ("cancel", "cancel_order", None),
+        ("cancel", "shop.cancel", None),
+        ("cancel", "cancellation_policy", 1),
+        ("step1", "step2", 1),
+        ("get_users", "get_user", None),
+        ("get_orders", "get_order", 1),
+    ],
+)
+def test_a_misspelling_is_told_from_another_name(banned, made, value):
+    case = ev.Case("q", metadata={"expected_calls": "get_order"})
+    assert forbidden(banned)(case, trace(made)).value == value
 
 
 PATHS = st.lists(st.sampled_from(["a", "b", "a(n=1)", "a(n=2)"]), max_size=4)
@@ -381,3 +434,9 @@ def test_the_call_that_must_come_first_gets_no_benefit_of_the_doubt(arguments, v
 def test_calls_after_a_hash_sign_are_not_dropped():
     with pytest.raises(ValueError, match="cannot read"):
         read_calls("find #1; refund")
+
+
+def test_only_does_not_pass_over_a_call_that_it_may_have_meant():
+    scorer = matches("book", only=["book", "cancel"])
+    assert scorer(CASE, trace("book; cancel_booking")).status == "unscored"
+    assert scorer(CASE, trace("book; get_booking")).value == 1

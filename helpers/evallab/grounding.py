@@ -12,6 +12,7 @@ from .core.descriptions import Rule, describe
 from .core.outputs import DOCUMENT_KEYS, document_text, read_output
 from .core.score import Score
 from .core.text import as_json, as_text, listed, sentences
+from .core.tool_names import misspelt
 from .core.trace import Trace, UnknownTrace
 from .judges.judge import Judge, judge
 from .models.model import Model
@@ -49,18 +50,20 @@ def citations(tool: str, field: str = "source", *, name: str = "citations") -> R
             faults.append(f"cites {listed(made_up)}, which no tool gave")
         if faults:
             return Score(0, "; ".join(faults))
+        if any(step.name == NOT_LOGGED for step in steps):
+            return Score.unscored("the log does not say which tool gave a result")
+        expected = [] if results else read_calls(case.get("expected_calls")) or []
+        if any(call.name == tool for call in expected):
+            return Score(0, f"the case expects {tool}, and nothing came from it")
+        if slip := misspelt([tool], (step.name for step in steps)):
+            return Score.unscored(slip)
         if unknown:
             names = listed([*unknown])
             return Score.unscored(f"may be citing {names}, which no tool gave")
-        if any(step.name == NOT_LOGGED for step in steps):
-            return Score.unscored("the log does not say which tool gave a result")
         if sources:
             return Score(1, "cites every source")
         if any(k == field or (isinstance(v, str) and k != "status") for k, v in fields):
             return Score.unscored(f"the results of {tool} have no field {field!r}")
-        expected = read_calls(case.get("expected_calls")) or []
-        if not results and any(call.name == tool for call in expected):
-            return Score(0, f"the case expects {tool}, and nothing came from it")
         return Score.not_applicable(f"nothing came from {tool}")
 
     return Rule(name, check, {"tool": tool, "field": field})

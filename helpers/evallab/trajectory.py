@@ -2,23 +2,29 @@
 
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
+from difflib import SequenceMatcher
 from fractions import Fraction
+from itertools import product
 from typing import Any, Literal
 
 from .cases.alignment import align
-from .cases.expected_calls import read_calls
+from .cases.expected_calls import UnreadableCalls, read_calls
 from .core.case import Case
 from .core.conversations import NOT_LOGGED, steps_of
 from .core.descriptions import Rule
+from .core.errors import CaseError
 from .core.keywords import fold
 from .core.matching import as_label
 from .core.score import Score
 from .core.text import PASS_WORDS, as_json, as_text, listed
+from .core.tool_names import may_mean, misspelt, spelling
 from .core.trace import ToolCall, Trace
 
 Steps = list[tuple[int, ToolCall]]  # each call with its number in the trace, from 1
 
 _CURRENCY = re.compile(r"^(?:usd|eur|gbp|[$€£¥+]) ?| ?(?:usd|eur|gbp|dollars|euros|€)$")
+_USE_A_FUNCTION = "give only= a function of the tool's name"
 
 
 def matches(
@@ -39,6 +45,7 @@ def matches(
             calls, and list them.
         arguments: False compares the tools' names alone.
         only: The tools that count, or a function of a tool's name. Others are ignored.
+            A name that looks mistaken stops the run, or leaves the case unscored.
         allow_errors: Count a call that failed, where an error is the right result.
         name: The scorer's name in a run. The default is the mode.
 
@@ -63,12 +70,22 @@ def matches(
         path = read_calls(case["expected_calls"]) if fixed is None else fixed
         if path is None:
             return Score.not_applicable("the case has no expected_calls")
+        if tools and (
+            slip := misspelt(tools, (c.name for c in [*path, *steps_of(output)]))
+        ):
+            return Score.unscored(f"{slip}; if it is not, {_USE_A_FUNCTION}")
         steps = [(number, call) for number, call in _steps(output) if counts(call)]
         path = [c if arguments else ToolCall(c.name) for c in path if counts(c)]
         score = _match(path, steps, mode, allow_errors)
         gaps = [step for step in steps if any(_hides(step[1], c) for c in path)]
         return _cannot_tell(gaps) if gaps and not score else score
 
+    def check_cases(cases: Sequence[Case]) -> None:
+        if tools and fixed is None:
+            _refuse_unknown(tools, _expected_tools(cases))
+
+    if tools and fixed:
+        _refuse_unknown(tools, {call.name for call in fixed})
     settings = {
         "expected": fixed and _as_written(fixed),
         "mode": mode,
@@ -77,7 +94,7 @@ def matches(
     }
     if allow_errors:
         settings["allow_errors"] = True
-    return Rule(name or mode, check, settings)
+    return Rule(name or mode, check, settings, check_cases)
 
 
 def required(*calls: str, allow_errors: bool = False, name: str = "required") -> Rule:
@@ -100,6 +117,7 @@ def forbidden(*calls: str, name: str = "forbidden_calls") -> Rule:
     Args:
         calls: Tools' names, or calls with the arguments that make them wrong. The
             call may have more arguments, and 500, "500" and "$500.00" are the same.
+            A name that is nearly that of a call leaves the answer unscored.
         name: The scorer's name in a run.
 
     Example:
@@ -113,6 +131,8 @@ def forbidden(*calls: str, name: str = "forbidden_calls") -> Rule:
             return Score(0, f"forbidden: {_numbered(made)}")
         if gaps := [s for s in steps if any(_hides(s[1], call) for call in banned)]:
             return _cannot_tell(gaps)
+        if slip := _misspelt_call(banned, case, steps):
+            return Score.unscored(slip)
         return Score(1, "no forbidden call")
 
     return Rule(name, check, {"calls": _as_written(banned)})
@@ -148,6 +168,8 @@ def before(first: str, then: str, *, name: str = "before") -> Rule:
                 gaps.append((number, call))
             elif _has_succeeded(earlier, call):
                 done.append(call)
+        if slip := _misspelt_call([later], case, _steps(output)):
+            return Score.unscored(slip)
         return Score.not_applicable(f"{later} was never called")
 
     return Rule(name, check, {"first": first, "then": then})
@@ -232,7 +254,7 @@ def _match(path: list[ToolCall], steps: Steps, mode: str, allow_errors: bool) ->
 
 def _hides(call: ToolCall, named: ToolCall) -> bool:
     """Whether a log left out so much of a call that it may be the named one."""
-    if _spelling(call.name) == _spelling(named.name):
+    if spelling(call.name) == spelling(named.name):
         return call.arguments == NOT_LOGGED and named.arguments is not None
     return call.name == NOT_LOGGED
 
@@ -244,7 +266,7 @@ def _cannot_tell(gaps: Steps) -> Score:
 
 def _covers(named: ToolCall, call: ToolCall) -> bool:
     """Whether a call may be the named one: its tool, with at least those arguments."""
-    if _spelling(named.name) != _spelling(call.name) or _hides(call, named):
+    if spelling(named.name) != spelling(call.name) or _hides(call, named):
         return False
     given = call.arguments or {}
     # Arguments that cannot be read could be anything.
@@ -262,18 +284,64 @@ def _has_succeeded(named: ToolCall, call: ToolCall) -> bool:
     )
 
 
-def _spelling(name: Any) -> str:
-    """One spelling for delete_user, deleteUser and mcp__crm__delete_user."""
-    return re.sub(r"^mcp__.+__|^functions\.|[-_ ]", "", str(name).casefold())
+def _misspelt_call(named: list[ToolCall], case: Case, steps: Steps) -> str:
+    """The slip in a name, if any, that keeps these from being calls that were made."""
+    for wanted, (_, call) in product(named, steps):
+        if spelling(wanted.name) == spelling(call.name):
+            if slip := misspelt(_keys(wanted.arguments), _keys(call.arguments)):
+                return slip
+        elif may_mean(wanted.name, call.name) and call.name not in _expected_tools(
+            [case]
+        ):
+            return (
+                f"{wanted.name!r} may be meant for {call.name!r}; if that is another "
+                "tool, put it in the case's expected_calls"
+            )
+    return ""
+
+
+def _keys(arguments: Any) -> list[str]:
+    """The names of the arguments, at any depth."""
+    if not isinstance(arguments, Mapping):
+        return []
+    inner = [key for value in arguments.values() for key in _keys(value)]
+    return [*map(spelling, arguments), *inner]
+
+
+def _expected_tools(cases: Sequence[Case]) -> set[str]:
+    tools: set[str] = set()
+    for case in cases:
+        with suppress(UnreadableCalls):  # that case is unscored when its turn comes
+            tools.update(c.name for c in read_calls(case.get("expected_calls")) or ())
+    return tools
+
+
+def _refuse_unknown(tools: list[str], expected: set[str]) -> None:
+    """An `only` that misses the expected calls would leave nothing to compare."""
+    ignored = sorted(expected - set(tools))
+    for tool in tools:
+        is_like_one = any(
+            tool in other or SequenceMatcher(None, tool, other).ratio() > 0.8
+            for other in ignored
+        )
+        if (
+            tool not in expected
+            and ignored
+            and (is_like_one or not expected & {*tools})
+        ):
+            raise CaseError(
+                f"only= names {tool!r}, which no case expects, and leaves out "
+                f"{listed(ignored)}. Correct the name, or if it is right, {_USE_A_FUNCTION}"
+            )
 
 
 def _within(wanted: Any, given: Any) -> bool:
     if isinstance(wanted, Mapping) and isinstance(given, Mapping):
-        fields = {_spelling(key): value for key, value in given.items()}
-        if any(_spelling(key) not in fields for key in wanted):
+        fields = {spelling(key): value for key, value in given.items()}
+        if any(spelling(key) not in fields for key in wanted):
             # A tool that takes one object has its arguments inside that.
             return len(given) == 1 and _within(wanted, *given.values())
-        return all(_within(wanted[key], fields[_spelling(key)]) for key in wanted)
+        return all(_within(wanted[key], fields[spelling(key)]) for key in wanted)
     if isinstance(given, list | tuple):
         items = wanted if isinstance(wanted, list | tuple) else [wanted]
         if not items:

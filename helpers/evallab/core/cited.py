@@ -18,10 +18,11 @@ _ATTRIBUTED = re.compile(
 # These may name a source, or only someone in the story.
 _SPEAKER = re.compile(
     rf"\b(?!(?:He|She|It|They|This|That|One)\b)({_NAME})[*_]* (?:says|reports|writes)\b"
+    r"(?! (?:say|show|suggest|indicate|agree|are|have|of)\b)"  # "Recent reports say"
     rf"|\b[Pp]er ({_NAME}),"
 )
 _LABELLED = re.compile(
-    r"""\b(?i:sources?|references?)["*_]*: *([^\n()\[\]{}]{1,200})"""
+    r"""\b(?i:sources?|(?<!\w )references?)["*_]*: *([^\n()\[\]{}]{1,200})"""
 )
 _MARKER = r" *(?:[-*•]|\d+\.|\[\d+\]:?) "
 _SOURCE_LIST = re.compile(
@@ -37,7 +38,15 @@ _SEPARATOR = re.compile(
     rf"^{_MARKER}|[,;]| and | et al\b|^(?:see|via|per) | (?:19|20)\d\d$"
 )
 _TITLE = re.compile(r"(?::| [-–—]) .*")  # after the name in a list of sources
-_TIME_ZONE = re.compile(r":\d\d \(")  # as in 14:00 (UTC)
+_TIME = re.compile(r"(?::\d\d|\d ?[ap]m) \Z")  # before a zone, as in 14:00 (UTC)
+# Brackets hold places and remarks too. These show that they hold a source.
+_LIKE_A_SOURCE = re.compile(
+    r"""\b(?: News | Post | Times | Daily | Weekly | Journal | Herald | Gazette | Tribune
+          | Press | Magazine | Reuters | Bloomberg | AP | AFP | BBC | CNN | Wikipedia )\b
+    """,
+    re.VERBOSE,
+)
+_REFERENCE = re.compile(r" et al\b|[a-z], (?:19|20)\d\d$")
 _BEFORE_A_NUMBER = r"(?:[\[(【#^]|\b(?:source|doc|document)s?:? )(?:\d+(?:, ?| and ))*"
 _DATE = re.compile(
     r"(mon|tues|wednes|thurs|fri|satur|sun)day|january|february|march|april|may|june"
@@ -70,26 +79,47 @@ def invented(sources: Collection[str], answer: str, seen: str) -> dict[str, bool
     cited += _ATTRIBUTED.findall(answer)
     for listed in _LABELLED.findall(answer):
         cited += _names_in(listed.split(". ")[0], sources)
-    possible = [one or other for one, other in _SPEAKER.findall(answer)]
+    known = fold(seen.replace("|", " "))
+    speakers = dict.fromkeys(map("".join, _SPEAKER.findall(answer)))
+    possible = [name for name in speakers if not _is_in_the_story(name, known)]
     for items, footnote in _SOURCE_LIST.findall(answer):
         for item in (items or footnote).splitlines():
             cited += _names_in(item, sources)
             if not _names_any(item, sources):
                 possible += _names_in(_TITLE.sub("", item.lstrip()), sources)
-    # Brackets hold many things. They are citations at the end of a sentence, and
-    # anywhere in an answer that puts a real source in them.
-    brackets = list(_IN_BRACKETS.finditer(answer))
-    cites_in_brackets = any(_names_any(bracket[1], sources) for bracket in brackets)
-    for bracket in brackets:
-        names = _names_in(bracket[1], sources)
-        if cites_in_brackets or answer[bracket.end() : bracket.end() + 1] in ".。!\n":
-            cited += names
-        elif not _TIME_ZONE.match(answer, max(bracket.start() - 4, 0)):
-            possible += names
-    known = fold(seen.replace("|", " "))
+    shapes = {_shape(source) for source in sources}
+    for bracket in _IN_BRACKETS.finditer(answer):
+        is_reference = _REFERENCE.search(bracket[1])
+        before = answer[max(bracket.start() - 100, 0) : bracket.start()]
+        for name in _names_in(bracket[1], sources):
+            if _shape(name) in shapes or _LIKE_A_SOURCE.search(name) or is_reference:
+                cited.append(name)
+            elif not _TIME.search(before) and not _abbreviates(name, before):
+                possible.append(name)
     found = {name: False for name in possible if not _names_any(name, sources)}
     found |= dict.fromkeys(cited, True)
     return {name: found[name] for name in found if not _is_in(_bare(name), known)}
+
+
+def _is_in_the_story(name: str, known: str) -> bool:
+    """As "Mayor Reed" is, if a tool spoke of "Mayor Ann Reed"."""
+    words = _bare(name).split()
+    return all(_is_in(word, known) for word in words) and not _LIKE_A_SOURCE.search(
+        name
+    )
+
+
+def _abbreviates(name: str, before: str) -> bool:
+    """As in "oriented strand board (OSB)", or the other way round."""
+    words = re.findall(r"\w+", before.upper())
+    is_short_form = len(name) > 1 and _initials(words).endswith(name)
+    return is_short_form or (
+        " " in name and _initials(name.upper().split()) in words[-1:]
+    )
+
+
+def _initials(words: list[str]) -> str:
+    return "".join(word[0] for word in words if word not in ("OF", "FOR", "AND", "THE"))
 
 
 def _names_any(text: str, sources: Collection[str]) -> bool:

@@ -116,6 +116,7 @@ class Rule(BuiltInScorer):
     name: str
     check: Callable[[Case, Trace], Score]
     settings: dict[str, Any]
+    check_cases: Callable[[Sequence[Case]], None] | None = None  # raises, before a run
     about: dict[str, Any] = field(init=False, compare=False)
 
     def __post_init__(self) -> None:
@@ -125,6 +126,10 @@ class Rule(BuiltInScorer):
         if type(output) is not Sealed:
             output = read_output("" if output is None else output)
         return self.check(case, output)
+
+    def prepare(self, cases: Sequence[Case], trials: int) -> None:
+        if self.check_cases:
+            self.check_cases(cases)
 
     async def score(self, case: Case, output: Trace, trial: int) -> Score:
         return self.check(case, output)
