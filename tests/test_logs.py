@@ -309,3 +309,40 @@ def test_calls_that_are_kept_beside_the_messages_are_not_taken_for_none(calls, v
 def test_a_row_may_say_that_its_answer_was_cut_off():
     row = {"prompt": ASKS, "completion": "It", "finish_reason": "length"}
     assert load_traces(saved([row]))[0]["missing"] == "the end of the answer"
+
+
+@pytest.mark.parametrize(
+    "column, fields",
+    [
+        ("ticket_no", lambda id: {"ticketNo": id, "model": "m"}),
+        ("id", lambda id: {"id": id}),
+        ("meta.thread", lambda id: {"meta": {"thread": id}}),
+    ],
+)
+@pytest.mark.parametrize("save", [saved, lambda rows: saved([rows], "log.json")])
+def test_conversations_under_an_unknown_id_are_not_merged(column, fields, save):
+    path = save([message | fields(id) for id in "ab" for message in TALK])
+    with pytest.raises(CaseError, match=f"column='{column}'"):
+        load_traces(path)
+    found = [(c.id, c["trace"].steps) for c in load_traces(path, column=column)]
+    assert found == [("a", (STEP,)), ("b", (STEP,))]
+    with pytest.raises(CaseError, match="anything in tikcet"):
+        load_traces(path, column="tikcet")
+
+
+def test_one_conversation_needs_no_id():
+    rows = [
+        message | {"id": n, "time": n // 2, "language": "de"}
+        for n, message in enumerate([USER, ANSWER, USER, ANSWER])
+    ]
+    (case,) = load_traces(as_csv(rows))
+    assert len(case["trace"].messages) == 4
+
+
+def test_messages_with_a_blank_id_are_not_a_conversation():
+    ids = ["a", "a", "b 1", ""]
+    rows = [m | {"chat_id": id} for m, id in zip([USER, ANSWER] * 2, ids, strict=True)]
+    with pytest.warns(UserWarning):
+        log = load_traces(as_csv(rows))
+    assert [case.id for case in log] == ["a"]
+    assert "no conversation id" in log.unreadable[1]

@@ -47,6 +47,7 @@ _RUN_TOGETHER = {
         "finish_reason",
     )
 }
+_SAID = ("role", "content", "parts", "tool_calls", "tool_call_id")
 _LISTS_OF_ROWS = ("data", "traces", "runs", "spans", "logs", "results", "items", "rows")
 # In JSON lines, and in JSON that is indented, only a new record starts at the margin.
 _NEW_RECORD = re.compile(r"\n(?=[^\s\]}])")
@@ -73,7 +74,8 @@ def load_traces(path: str | os.PathLike[str], *, column: str | None = None) -> L
     Args:
         path: A JSON, JSON lines, CSV or other table, with a row for each conversation,
             request, message or span.
-        column: Where the conversation is, if several fields hold one.
+        column: Where the conversation is, if several fields hold one. With a row
+            for each message, the field that says which conversation it is from.
 
     Example:
         log = ev.load_traces("export.jsonl")
@@ -81,9 +83,12 @@ def load_traces(path: str | os.PathLike[str], *, column: str | None = None) -> L
     """
     path = Path(path).expanduser()
     entries, unreadable = [], []
-    for place, rows in _conversations(_with_same_names(_rows(path))):
+    column = column and _name(column)
+    every_row = _with_same_names(_rows(path))
+    _give_conversation_ids([row for _, row in every_row if _is_message(row)], column)
+    for place, rows in _conversations(every_row):
         try:
-            entries.append(_read(rows, column and _name(column)))
+            entries.append(_read(rows, column))
         except (CallFailed, RecursionError, ValueError) as error:
             unreadable.append(f"{place}: {error}")
     if not entries:
@@ -139,7 +144,7 @@ def _parse(text: str) -> Any:
 def _records(document: Any, is_whole_file: bool) -> list[Any]:
     """The rows in one JSON value."""
     if isinstance(document, list):
-        if is_messages(document) and not (is_whole_file and _has_ids(document[0])):
+        if is_messages(document) and not (is_whole_file and _may_be_several(document)):
             return [{"messages": document}]
         return [row for item in document for row in _records(item, False)]
     if not isinstance(document, dict):
@@ -166,6 +171,60 @@ def _has_ids(message: Any) -> bool:
     return any(name in _CONVERSATION_IDS for name in names)
 
 
+def _may_be_several(messages: list[Any]) -> bool:
+    return any(map(_has_ids, messages)) or bool(_possible_ids(messages))
+
+
+def _possible_ids(messages: list[Any]) -> list[str]:
+    """The fields that may tell conversations apart.
+
+    Such a field differs between the user's messages, but not between all messages.
+    """
+    rows = [_flat(message) for message in messages if isinstance(message, dict)]
+    users = [_flat(message) for message in messages if speaker(message) == "user"]
+    names = dict.fromkeys(name for row in users for name in row)
+    return [
+        name
+        for name in names
+        if name not in (*_SAID, *_TIMES)
+        and len({as_text(row.get(name)) for row in users}) > 1
+        and len({as_text(row.get(name)) for row in rows}) < len(rows)
+    ]
+
+
+def _flat(message: Mapping[str, Any]) -> dict[str, Any]:
+    """Its fields, with those inside an object named as in metadata.ticket."""
+    fields: dict[str, Any] = {}
+    for name, value in message.items():
+        if isinstance(value, Mapping) and name not in _SAID:
+            fields |= {_name(f"{name}.{key}"): each for key, each in value.items()}
+        else:
+            fields[_name(name)] = value
+    return fields
+
+
+def _first_id(messages: Iterable[Mapping[str, Any]]) -> str:
+    ids = (_first_filled(message, _CONVERSATION_IDS) for message in messages)
+    return next(filter(None, ids), "")
+
+
+def _give_conversation_ids(messages: list[Any], column: str | None) -> None:
+    """Take them from `column`. Without it, never read several conversations as one."""
+    if column:
+        ids = [as_text(_flat(message).get(column)) for message in messages]
+        if ids and not any(ids):
+            raise CaseError(f"no message of the log has anything in {column}")
+        for message, id in zip(messages, ids, strict=True):
+            message["conversation_id"] = id
+    elif not _first_id(messages) and (names := _possible_ids(messages)):
+        raise CaseError(
+            "the messages have no conversation_id, and may be from several "
+            f"conversations, since they differ in {listed(names)}. Name the field "
+            f"that tells them apart, as in load_traces(path, column={names[0]!r}), "
+            "or if they are one conversation, give them all one conversation_id"
+        )
+
+
 def _name(heading: Any) -> str:
     name = column_name(snake_case(heading))
     return _RUN_TOGETHER.get(name, name)
@@ -185,11 +244,13 @@ def _with_same_names(rows: Iterable[Row]) -> list[Row]:
     return named
 
 
-def _conversations(rows: Iterable[Row]) -> list[tuple[str, list[Any]]]:
+def _conversations(rows: list[Row]) -> list[tuple[str, list[Any]]]:
     """The rows of each conversation: a trace's spans, a chat's messages, or one row."""
     groups: defaultdict[Any, list[Any]] = defaultdict(list)
     places: dict[Any, str] = {}
     broken = []
+    # A message with no id, among some with one, may belong with its neighbour.
+    chat = _first_id(row for _, row in rows if _is_message(row))
     for number, (place, row) in enumerate(rows):
         key: Any = number
         if isinstance(row, Mapping):
@@ -197,20 +258,27 @@ def _conversations(rows: Iterable[Row]) -> list[tuple[str, list[Any]]]:
                 key = "spans", spans_of
             elif _is_message(row):
                 key = "messages", _first_filled(row, _CONVERSATION_IDS)
-        elif isinstance(row, BrokenRow):
+                if chat and not key[1]:
+                    key, row = number, BrokenRow("it has no conversation id", chat)
+                else:
+                    chat = key[1]
+        if isinstance(row, BrokenRow):
             broken.append((place, row))
         groups[key].append(row)
         places.setdefault(key, place)
     # What is left of a conversation could pass a check that the lost part fails.
     for place, row in broken:
-        for key in product(["spans", "messages"], set(_POSSIBLE_ID.findall(row.text))):
+        ids = {row.text, *_POSSIBLE_ID.findall(row.text)}
+        for key in product(["spans", "messages"], ids):
             if key in groups:
                 groups[key].insert(0, CaseError(f"{place} may be part of it"))
     return [(places[key], group) for key, group in groups.items()]
 
 
-def _is_message(row: Mapping[str, Any]) -> bool:
+def _is_message(row: Any) -> bool:
     """Even with a role that is unknown, so that it is reported with its conversation."""
+    if not isinstance(row, Mapping):
+        return False
     return bool(speaker(row)) or ({"role", "content"} <= row.keys() and _has_ids(row))
 
 
@@ -234,8 +302,7 @@ def _read(rows: list[Any], column: str | None) -> Entry:
             if is_conversation(parts := parsed(message.get("content"))):
                 message["content"] = parts
         entry = read_row({"messages": messages})
-        own = ("id", "role", "content", "parts", "tool_calls", "tool_call_id")
-        entry.fields = {name: row[name] for name in row if name not in own}
+        entry.fields = {name: row[name] for name in row if name not in ("id", *_SAID)}
     else:
         entry = read_row(row, column)
     return entry
