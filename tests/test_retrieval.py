@@ -246,3 +246,24 @@ def test_ids_that_pandas_saved_as_floats_are_found():
     rows.to_csv("cases.csv", index=False)
     scores = [recall(1)(each, [1207]).value for each in ev.load_cases("cases.csv")]
     assert scores == [1, None]
+
+
+@pytest.mark.parametrize(
+    "relevant, found, value",
+    [
+        ("1,207; 1,300", [1207, 1300], 1),
+        ("1,207, 1,300", [1207, 5], 0.5),
+        ("1,207: 2", [1207], 1),
+        (["1,207"], [1207], 1),
+        ("1'207", [1207], 1),
+        ("1207", ["1,207"], 1),
+        ("1,207", [1207], None),
+        ("1,207", [1, 3400], None),
+        ("101,207", [101, 207], 1),
+        ("1,207,33", [1, 207, 33, 1207], 1),
+        *[(typed, [1207], None) for typed in ("1.207", "1 207", "001207", "#1207")],
+        ("1.2", [12], 0),
+    ],
+)
+def test_a_thousands_mark_does_not_turn_an_id_into_a_miss(relevant, found, value):
+    assert recall(5)(case(relevant), found).value == value

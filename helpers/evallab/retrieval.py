@@ -11,6 +11,7 @@ from .core.rankings import (
     read_grades,
     read_ranking,
     refuse_near_misses,
+    refuse_two_readings,
 )
 from .core.score import Score
 from .core.text import listed
@@ -159,7 +160,9 @@ def _scorer(
         try:
             if not (grades := read_grades(case[column])):
                 return Score.not_applicable("no document is relevant to the case")
-            ranking = read_ranking(output, id_key)[:k]
+            ranking = read_ranking(output, id_key)
+            refuse_two_readings(case[column], ranking)
+            ranking = ranking[:k]
             refuse_near_misses(ranking, grades)
         except Unreadable as error:
             return Score.unscored(str(error))

@@ -20,6 +20,11 @@ _SEMICOLON = re.compile("[;；\n]")
 _COMMA = re.compile(r"(?<!: \d),|,(?!\d+(?:,|$))|[，、]")  # but not that of "a: 0,5"
 # With no space after the colon it is one id, as in "wiki:12".
 _GRADED = re.compile(r"(.*?):\s+(-?\d*[.,]?\d+)")
+# A whole number as a spreadsheet shows it: 1,207 or 1'207.
+_GROUPED = re.compile(
+    r"(?<![^\s;])[1-9]\d{0,2}(?:[,'’\xa0\u202f]\d{3})+(?![^\s;:,]|,\d)"
+)
+_WHOLE_NUMBER = re.compile(r"#?(\d+|[1-9]\d{0,2}(?:[. ]\d{3})+)(?:\.00?)?")
 _NOTHING = ("", "-", "none", "n/a", "nan")
 # What people type around an id, or between two, that is read as part of one.
 _NOT_THE_ID = re.compile(
@@ -59,6 +64,7 @@ def read_grades(cell: Any) -> Grades:
             return {}
         if re.fullmatch(r"\d+\.0", cell):  # as pandas saves a column with a gap
             cell = cell.removesuffix(".0")
+        cell = cell if _is_one_or_several(cell) else _ungrouped(cell)
         items = (_SEMICOLON if _SEMICOLON.search(cell) else _COMMA).split(cell)
         pairs = [_id_and_grade(item.strip()) for item in items if item.strip()]
     elif isinstance(cell, list):
@@ -76,20 +82,45 @@ def read_grades(cell: Any) -> Grades:
     return {document: grade for document, grade in grades.items() if grade > 0}
 
 
+def refuse_two_readings(cell: Any, ranking: list[str]) -> None:
+    """ "1,207" is two ids, unless the search has ids as long as 1207."""
+    if isinstance(cell, str) and _is_one_or_several(cell):
+        whole = _ungrouped(cell.strip())
+        if any(len(found) >= len(whole) for found in ranking):
+            raise Unreadable(
+                f"{cell!r} may be one id or several; "
+                f"write {whole} or {cell.replace(',', '; ')}"
+            )
+
+
 def refuse_near_misses(ranking: list[str], grades: Grades) -> None:
     """A result that is only written differently from a relevant id must not score 0."""
-    others = {
-        found.casefold().removesuffix(".0"): found
-        for found in ranking
-        if found not in grades
-    }
-    for document in grades.keys() - ranking:
-        for piece in _NOT_THE_ID.split(document.casefold()):
-            if found := others.get(piece.strip()):
+    if not (missed := grades.keys() - ranking):
+        return
+    others = {_loosely(found): found for found in ranking if found not in grades}
+    for document in sorted(missed):
+        for piece in document, *_NOT_THE_ID.split(document):
+            if found := others.get(_loosely(piece)):
                 raise Unreadable(
                     f"the search found {found!r}, and the case lists {document!r}. "
                     'Write each id as the search does, as in "a; b" or "a: 2; b: 1"'
                 )
+
+
+def _is_one_or_several(cell: str) -> bool:
+    return "," in cell and bool(_GROUPED.fullmatch(cell.strip()))
+
+
+def _ungrouped(text: str) -> str:
+    return _GROUPED.sub(lambda number: re.sub(r"\D", "", number[0]), text)
+
+
+def _loosely(name: str) -> str:
+    """One spelling for A1 and a1, and for 1207, 1207.0, 1.207 and 001207."""
+    name = name.strip().casefold()
+    if number := _WHOLE_NUMBER.fullmatch(name):
+        return re.sub(r"\D", "", number[1]).lstrip("0") or "0"
+    return name
 
 
 def _literal(value: Any) -> Any:
@@ -136,4 +167,5 @@ def _as_id(given: Any) -> str:
         given = int(given)
     if type(given) not in (str, int) or not str(given).strip():
         raise Unreadable(f"an id is text or a whole number, not {given!r:.60}")
-    return str(given).strip()
+    name = str(given).strip()
+    return _ungrouped(name) if _GROUPED.fullmatch(name) else name
