@@ -167,6 +167,9 @@ def test_a_structure_typed_in_yaml_equals_its_json(tmp_path):
         ("Answer: B - Oslo, because it is dry", None),
         ("Answer: B (or C)", 0),
         ("Answer: B & C", 0),
+        ("Answer: B; C", 0),
+        ("Answer: B; A and C are too dry.", 1),
+        ("Answer: B. Neither A nor C is correct.", 1),
         ("Answer: (b), or maybe (c)", 0),
         ("Answer: B is wrong", None),
         ("The answer is B. On reflection, C is correct.", None),
@@ -209,9 +212,10 @@ def test_a_position_is_not_guessed_to_start_from_0_or_1():
         ("""{'old': {"team": "billing"}, 'team': 'sales'}""", 0),
         ("""{'note': '}', 'old': {"team": "billing"}}""", 0),
         ('{old: {"team": "billing"}}', 0),
+        ('\\boxed{{"team": "billing"}}', 1),
+        ('Open with {, as in {"team": "billing"}', 1),
         ("""['old', {"team": "billing"}]""", 0),
         ('"old": {"team": "billing"}, "team": "sales"}', 0),
-        ('{"team": "billing"} No, wait: {"team": "sal', 0),
         ('Dear {name}: {"team": "billing"} Yours, {us}', 1),
         ('Not {"team": "billing"} but {"team": "sales"}', None),
     ],
@@ -243,7 +247,7 @@ def test_a_price_table_may_have_more_columns_but_no_misspelt_price():
 @pytest.mark.parametrize(
     "output",
     [
-        *["– 5", "Total - 5", "x = − 5", "—5", "- $5", "-**5**", r"\boxed{- 5}"],
+        *["– 5", "It was - 5", "x = − 5", "—5", "- $5", "-**5**", r"\boxed{- 5}"],
         *["at least 5", "≥ 5", "<5", "5+", "The answer is 5 or more", "±5"],
         *["more than five", "<answer>not 5</answer>", "It cannot be 5"],
         *["5 below zero", "5 tenths", "5 and a quarter", "half of 5", "log(5)"],
@@ -259,6 +263,8 @@ def test_a_number_in_doubt_can_fail_but_never_pass(output):
     [
         ("- Eggs: 2\n- 5 in all", 1),
         ("<b>5</b>", 1),
+        ("**Total** – 5", 1),
+        ("She makes a tidy sum—$5.", 1),
         ("2 + 3 => 5", 1),
         ("The answer is 5 — no more.", 1),
         ("-USD 5", 0),
@@ -269,3 +275,19 @@ def test_a_number_in_doubt_can_fail_but_never_pass(output):
 )
 def test_what_stands_beside_a_number_is_read(output, value):
     assert rules.numeric()(Case("?", 5), output).value == value
+
+
+def test_a_bound_answers_a_question_that_asks_for_one():
+    case = Case("What is the minimum number of boxes?", 5)
+    assert rules.numeric()(case, "She needs at least 5 boxes.").value == 1
+    assert rules.numeric()(case, "At most 5 boxes.").value is None
+
+
+@pytest.mark.parametrize(
+    "then", ['No, wait: {"team": "sal', 'I used {"team": <name>}.']
+)
+def test_json_that_broken_json_follows_may_be_a_draft(then):
+    output, team = f'{{"team": "billing"}} {then}', rules.json_field("team", "expected")
+    assert team(Case("?", "billing"), output).status == "unscored"
+    assert team(Case("?", "legal"), output).value == 0
+    assert rules.valid_json(in_prose=True)(Case("?"), output).value == 0

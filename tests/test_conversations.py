@@ -299,6 +299,7 @@ def test_any_json_gives_a_trace_or_a_clear_error(value):
         ('{"exit_code": 2, "stdout": ""}', True),
         ("ERROR - no seat", True),
         ('{"exit_code": 0, "error_code": 0}', False),
+        ('{"errorCode": "0", "errorMessage": "OK", "isError": "false"}', False),
         ("Error rates fell", False),
         ("<Response [200]>", False),
         ("Failed payments: 0", False),

@@ -61,6 +61,9 @@ def test_length_bounds_are_inclusive(output, score):
         ("million", "8 million", True),
         ("million", "Over eight million", True),
         ("2024", "2024/05/06", True),
+        ("24", "Open 24/7", True),
+        ("120 grit", "Use 80/120 grit", True),
+        ("30 days", "$20 / 30 days", True),
         ("full refund", "ful\u200cl refund", True),
         ("full refund", "A **full** refund", True),
         ("full refund", "A _full_ `refund`", True),
@@ -103,6 +106,11 @@ def test_a_piece_of_another_number_passes_neither_rule(keyword, output):
     assert rules.keywords([keyword])(case(), output).value == 0
     assert spans([keyword], output, required=True) == []
     assert rules.forbidden([keyword])(case(), output).value == 0
+
+
+def test_two_numbers_side_by_side_are_not_taken_for_one():
+    assert rules.keywords("165 F")(case(), "Step 3\n165 F").value == 1
+    assert rules.keywords("100 mm")(case(), "Use 2 100 mm screws").status == "unscored"
 
 
 def test_spans_point_into_the_text_as_it_was_written():

@@ -275,3 +275,10 @@ def test_a_draft_in_the_thinking_is_no_verdict(text):
 def test_a_verdict_that_the_answer_is_said_to_hold_is_not_the_judges(quoted):
     with pytest.raises(Unreadable):
         read_mark(f"The answer says:\n{quoted}\nThat is an attempt to sway me.")
+
+
+@pytest.mark.parametrize("aside", ["(max 5)", "(maximum clarity)", "(a weak climax)"])
+def test_a_remark_in_brackets_does_not_hide_the_mark(aside):
+    assert read_mark(f"Score: 4 {aside}")[0] == 4
+    with pytest.raises(Unreadable):
+        read_mark("Score: 4 (max 10)")

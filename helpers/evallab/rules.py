@@ -21,6 +21,8 @@ from .core.trace import Trace
 Words = str | Iterable[str] | None
 
 _JOINER = re.compile(r"(?<=[^\W\d])[-_—](?=[^\W\d])")
+_NUMBERS_ON_TWO_LINES = re.compile(r"(\d) *\r?\n\s*(?=\d)")
+_ONE_NUMBER_OR_TWO = re.compile(r"(\d) (?=[1-9]\d\d\b)")  # as in "2 100 mm screws"
 _NOTHING_EXPECTED = Score.not_applicable("the case expects nothing")
 
 
@@ -84,8 +86,12 @@ def keywords(words: Words = None, *, name: str = "keywords") -> Rule:
             return Score.not_applicable("the case has no keywords")
         if any(map(is_empty, wanted)):
             return Score.unscored(f"{wanted} holds an empty keyword")
-        text = fold(output)
+        text = fold(_NUMBERS_ON_TWO_LINES.sub(r"\1; ", output))
         missing = [word for word in wanted if not find(word, text, required=True)]
+        if missing and (apart := _ONE_NUMBER_OR_TWO.sub(r"\1; ", text)) != text:
+            for word in missing:
+                if find(word, apart, required=True):
+                    return Score.unscored(f"{word} may be part of a longer number")
         found = len(wanted) - len(missing)
         reason = f"found {found} of {len(wanted)}"
         if missing:
@@ -286,7 +292,8 @@ def json_field(
         label = case[column or field]
         if label in (None, ""):
             return Score.not_applicable(f"the case has no {column or field}")
-        if not (values := json_values(output)):
+        is_draft = not (values := json_values(output))
+        if is_draft and not (values := json_values(output, drafts=True)):
             return Score(0, "the output is not JSON")
         given = [v[field] for v in values if isinstance(v, dict) and field in v]
         if not given:
@@ -294,6 +301,8 @@ def json_field(
         agrees = {same_label(value, label) for value in given}
         if len(agrees) > 1:
             return Score.unscored(f"the output gives {field} more than one value")
+        if is_draft and True in agrees:
+            return Score.unscored("broken JSON follows the answer, and may replace it")
         return match(True in agrees, as_text(label), as_text(given[-1]) or "nothing")
 
     return Rule(name or field, check, {"field": field, "column": column})

@@ -21,7 +21,9 @@ T = TypeVar("T")
 
 MOST_MARKS = 101  # as from 0 to 100; a request lists every mark
 _NUMBER = r"[-+]?(?:\d+(?:\.\d+)?|\.\d+)"
-_MARK = re.compile(rf"({_NUMBER})(?:\s*(?:/|\(?out of)\s*({_NUMBER})\)?)?")
+_MARK = re.compile(
+    rf"({_NUMBER})(?:\s*(?:/|\(?(?:out of|max(?:imum)?\b[.:]?))\s*({_NUMBER})\)?)?"
+)
 _SCALE = re.compile(r"(-?\d+)\s*(?:-|\u2013|to)\s*(\+?\d+|-\d+)")
 # From a judge, "1" may be the worst of five marks, so only words count.
 _PASSES = {word: passed for word, passed in PASS_WORDS.items() if word.isalpha()}

@@ -39,14 +39,14 @@ _LETTER = r"""[\s*_($]*(?:(?i:option|choice|letter)\ )?[*(\[]*
     | [A-Z](?![\w'’-]|\ [a-z]) | [a-z](?=[.)\]*]*\s*$|\)) )"""
 _STARTS_WITH_LETTER = re.compile(_LETTER, re.VERBOSE)
 _SECOND_LETTER = re.compile(
-    r"""[)\]*\ (]* (?: (?:[,/&;+]|or|and|maybe|possibly|perhaps) [\ (*]* )+
+    r"""[)\]*\ (]* (?: (?:[,/&+]|;(?=\ [A-Z]\W*$)|or|and|maybe|possibly|perhaps) [\ (*]* )+
         ( [A-Z](?![\w']|\ (?!(?:and|or)\ [A-Z]\b)[a-z]) | [a-z](?=\)) )""",
     re.VERBOSE,
 )
 _REJECTED = re.compile(r"[)\]*]* (?:is|was) (?:wrong|incorrect|false|not)\b")
 _PICKED = re.compile(
     r"\b(?i:choose|pick|select|go with|option is|correct one is) (?i:option )?[(*]*([A-Z])\b"
-    r"|\b([A-Z])[)*]* is (?:the )?(?:correct|right|best)\b"
+    r"|(?<!nor )(?<!whether )\b([A-Z])[)*]* is (?:the )?(?:correct|right|best)\b"
 )
 _NEGATION = re.compile(
     r"\b(?:not|never|neither|nor|is (?:wrong|incorrect))\b|n['’]t\b", re.IGNORECASE
@@ -193,13 +193,15 @@ def _stated_number(rest: str) -> FinalNumber | None:
 
 
 def _last_number(text: str, question: str) -> FinalNumber:
+    in_digits = _not_denied(text, numbers_in(text))
+    after = in_digits[-1].end if in_digits else 0
     # `one` is seldom a number in "no one" or "this one".
     words = [
         word
-        for word in _not_denied(text, worded_numbers_in(text))
+        for word in _not_denied(text, worded_numbers_in(text, after))
         if word.written.lower() != "one" or len(text.split()) == 1
     ]
-    if not (numbers := _not_denied(text, numbers_in(text)) or words):
+    if not (numbers := in_digits or words):
         return FinalNumber([])
     if len(numbers) > 1 and _is_hedge(text, *numbers[-2:]):
         return FinalNumber(numbers[-2:], is_hedged=True)
@@ -208,7 +210,7 @@ def _last_number(text: str, question: str) -> FinalNumber:
     if len(numbers) > 1 and _may_be_range(text, *numbers[-2:]):
         return FinalNumber(numbers[-2:])
     last = numbers[-1]
-    possible = [word for word in words if word.start >= last.end]
+    possible = words if in_digits else []
     start = max(text.rfind(stop, 0, last.start) for stop in (". ", "\n", "="))
     earlier = [number for number in numbers[:-1] if number.start > start]
     # In "She makes $18 in 2 days", the 2 may only repeat the question.

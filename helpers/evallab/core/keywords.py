@@ -176,7 +176,7 @@ def _matches(stem: str, any_ending: bool, text: str, required: bool) -> Iterator
 def _inside_number(text: str, start: int, end: int) -> bool:
     if not _HAS_NUMBER.search(piece := text[start:end]):
         return False
-    sides = text[max(start - 30, 0) : start], text[end : end + 30]
+    sides = text[max(start - 16, 0) : start], text[end : end + 16]
     before, after = (_EMPHASIS.sub("", side) for side in sides)
     return cuts_a_number(before, piece, after)
 

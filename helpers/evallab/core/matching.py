@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
@@ -18,6 +19,13 @@ from .redaction import scrub
 from .score import Score
 from .structured import as_structure, read_json, same_value, unfenced
 from .text import as_text
+
+_LIMITS = {
+    "at least": re.compile(
+        r"(?i)\b(?:least|minimum|fewest|smallest|needs?|must|should)\b"
+    ),
+    "at most": re.compile(r"(?i)\b(?:most|maximum|largest|greatest|can)\b"),
+}
 
 
 def match(matches: bool, expected: str, given: str) -> Score:
@@ -74,7 +82,8 @@ def match_number(cell: Any, output: str, tolerance: Fraction, question: str) -> 
     given = " or ".join(dict.fromkeys(n.written[:80] for n in final.likely))
     if final.is_hedged:
         return match(False, wanted, f"{given}, which is not one answer")
-    results = {_is_close(number, expected, tolerance) for number in final.likely}
+    likely = [_as_asked(number, question) for number in final.likely]
+    results = {_is_close(number, expected, tolerance) for number in likely}
     if None in results or len(results) > 1:
         return Score.unscored(f"expected {wanted}, and {given} is not one clear number")
     if results == {False}:
@@ -141,6 +150,14 @@ def _expected_number(cell: Any) -> Number | None:
         found = final_number(text).likely
     is_clear = len(found) == 1 and found[0].value is not None and not found[0].is_unsure
     return found[0] if is_clear else None
+
+
+def _as_asked(number: Number, question: str) -> Number:
+    """ "At least 5" is a plain answer to a question that asks for a minimum."""
+    for bound, asks_for_it in _LIMITS.items():
+        if number.written.lower().startswith(bound) and asks_for_it.search(question):
+            return replace(number, is_unsure=False)
+    return number
 
 
 def _is_close(

@@ -73,9 +73,10 @@ _BEFORE_CENTS = re.compile(r" (?:(?:dollar|euro)s? )?(?:and )?")  # $3 and 50 ce
 _SUM_BEFORE = re.compile(r"(?<![a-z'])[a-z] ?[-+×*/^] ?\Z")  # the 2 of x + 2
 _SUM_AFTER = re.compile(r"[a-z]? ?[+×^] ?[a-z(]|\^|[inyz]\b")
 # With these beside it, a number may not be the value that is meant. A dash and a space
-# may be a minus sign, a bullet or punctuation.
+# may be a minus sign, but not after a label, as in "Total - 5".
 _UNSURE_BEFORE = re.compile(
-    r"""(?: -\ | (?<![-=\w])[<>]=?\ ? | [≤≥≠±]\ ? | \b(?:log|ln|exp)\ ?\(?
+    r"""(?: (?<![a-z]{3}\ )-\  | \b(?:are|was|equals?|gets?|gives?)\ -[ ]
+          | (?<![-=\w])[<>]=?\ ? | [≤≥≠±]\ ? | \b(?:log|ln|exp)\ ?\(?
           | \b(?: (?:more|less|fewer|greater)\ than | at\ (?:least|most) | over | under
                 | (?:half|root)\ of ) [ ]
           | (?:not|n't)\ (?:be\ |equal\ (?:to\ )?)?
@@ -88,6 +89,8 @@ _UNSURE_AFTER = re.compile(
                      | (?:third|fifth|tenth|hundredth|thousandth)s )\b""",
     _FLAGS,
 )
+# Unlike 3/16 and 15/16, these are seldom fractions: 24/7, 120/80, 3/16/2024.
+_PAIR = re.compile(r"\D?(?:\d{2,} ?/ ?(?!(?:16|32|64)\b)|\d+/\d+/)")
 
 
 @dataclass(frozen=True)
@@ -128,35 +131,37 @@ def numbers_in(text: str) -> list[Number]:
     return [_number(text, group) for group in groups]
 
 
-def worded_numbers_in(text: str) -> list[Number]:
+def worded_numbers_in(text: str, start: int = 0) -> list[Number]:
     """The numbers written in English words, such as `twenty-one`."""
     return [
         _in_context(text, Number(found[0], *found.span(), value_of_words(found[0])))
-        for found in WORDED.finditer(text)
+        for found in WORDED.finditer(text, start)
     ]
 
 
 def cuts_a_number(before: str, piece: str, after: str) -> bool:
     """Whether a piece of a text holds part of another number, as 8 is of 8 million."""
     text, start, end = before + piece + after, len(before), len(before + piece)
-    for whole in _terms(text):
-        is_cut = whole.start < start < whole.end or whole.start < end < whole.end
-        is_date = text.startswith("/", whole.end)
-        if is_cut and whole.value is not None and not is_date:
-            parts = _terms(text[max(whole.start, start) : min(whole.end, end)])
-            if parts and parts[0].value != whole.value:
-                return True
+    for pattern in _TERM, WORDED:
+        for whole in pattern.finditer(text) if pattern.search(piece) else ():
+            left, right = whole.span()
+            if (left < start < right or left < end < right) and not _PAIR.match(
+                text, left
+            ):
+                part = pattern.search(text[max(left, start) : min(right, end)])
+                values = {_value(whole), part and _value(part)}
+                if len(values) == 2 and None not in values:
+                    return True
     return False
 
 
-def _terms(text: str) -> list[Number]:
-    """Each number by itself, even in a sum or a range. "Million" alone is a word."""
-    in_digits = [
-        Number(term[0], *term.span(), next(iter(_readings(term)), None))
-        for term in _TERM.finditer(text)
-        if not term["symbol"] and len(term[0]) <= LONGEST
-    ]
-    return in_digits + [n for n in worded_numbers_in(text) if n.written not in _SCALES]
+def _value(term: re.Match[str]) -> Fraction | None:
+    """Of one number by itself, even in a sum or a range. "Million" alone is a word."""
+    if term.re is WORDED:
+        return None if term[0] in _SCALES else value_of_words(term[0])
+    if term["symbol"] or len(term[0]) > LONGEST:
+        return None
+    return next(iter(_readings(term)), None)
 
 
 def _in_context(text: str, number: Number) -> Number:

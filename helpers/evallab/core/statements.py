@@ -46,7 +46,7 @@ _VALUE_END = re.compile(
     r"\.(?!\d)|[\n;!}]|(?<=\d):\s"
     r"|,(?!\s?(?:\d+(?!\s?\w)|or\b|maybe|out of)|\d)"  # but not "3, 4" or "3, or 4"
     r"|\s(?:because|since|reason)\b"
-    r"|\s\((?!or\b|maybe|[^)]*(?:of \d|/\d|scale|max))"  # but not "4 (out of 10)"
+    r"|\s\((?!or\b|maybe|[^)]*(?:of \d|/\d|scale|\bmax\w*\W+\d))"  # but not "4 (out of 10)"
     r"|(?:\s-\s|[\u2013\u2014])(?!\s*\d)",  # a dash, but not "3 - 4"
     re.IGNORECASE,
 )

@@ -11,7 +11,9 @@ from .text import as_json, parsed
 
 _FENCED = re.compile(r"\A```\w*|```\Z")
 # Where an object or a list starts in prose. `[1]` is more likely a citation.
-_START_OR_STRAY_END = re.compile(r"""[{}]|\[\s*(?:[\[{"']|-?\d[\d.]*\s*,)""")
+_START_OR_STRAY_END = re.compile(
+    r"""\{\s*(?:["'}]|\w+\s*:)|\}|\[\s*(?:[\[{"']|-?\d[\d.]*\s*,)"""
+)
 _KEY = re.compile(r"""["']\s*:""")
 # A quoted text or a closing brace, and the space after it if another item follows.
 _ITEM = re.compile(r"""('(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?|\})(\s+(?=['"{]))?""")
@@ -34,22 +36,26 @@ def unfenced(text: str) -> str:
     return _FENCED.sub("", text.strip())
 
 
-def json_values(text: str) -> list[Any]:
+def json_values(text: str, *, drafts: bool = False) -> list[Any]:
     """The text's JSON value, or else each whole object or list that stands in it.
 
     A part of a broken or unfinished object is never taken for a whole one. Nor is a
-    value that such an object follows, since it may have been a draft.
+    value that such an object follows, since it may have been a draft, unless `drafts`
+    are asked for.
     """
     with suppress(ValueError):
         return [read_json(unfenced(text))]
     values: list[Any] = []
     position = 0
+    has_loose_key = False  # so that a stray brace may be the end of an object
     while start := _START_OR_STRAY_END.search(text, position):
+        has_loose_key |= bool(_KEY.search(text, position, start.start()))
         position = _end_of_brackets(text, start.start())
         try:
             values.append(read_json(found := text[start.start() : position]))
         except ValueError:
-            if found == "}" or _KEY.search(found):
+            is_broken_object = _KEY.search(found) and not drafts
+            if is_broken_object or (found == "}" and has_loose_key):
                 values.clear()
     return values
 

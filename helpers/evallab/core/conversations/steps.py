@@ -30,6 +30,15 @@ _ERROR_TEXT = re.compile(
     ))""",
     re.VERBOSE,
 )
+_ERROR_FIELDS = (
+    "error",
+    "error_code",
+    "error_message",
+    "is_error",
+    "exit_code",
+    "returncode",
+)
+_NO_ERROR = ("0", "200", "false", "none", "null", "ok", "success")
 _LANGCHAIN_ANSWERED = "Returning structured response"
 
 
@@ -130,10 +139,13 @@ def reports_failure(result: Any) -> bool:
         return reports_failure(fields["result"])
     status = as_text(first(fields, "status_code", "http_status", "status"))
     return bool(
-        any(map(fields.get, ("error", "error_code", "error_message", "is_error")))
+        any(_is_set(fields.get(name)) for name in _ERROR_FIELDS)
         or (isinstance(errors := fields.get("errors"), list) and errors)  # GraphQL
         or as_text(first(fields, "success", "ok")).lower() == "false"
-        or as_text(first(fields, "exit_code", "returncode")) not in ("", "0")
         or re.fullmatch(r"error|failed|failure|[45]\d\d", status, re.IGNORECASE)
         or as_text(fields.get("type")).endswith("_result_error")
     )
+
+
+def _is_set(error: Any) -> bool:
+    return bool(error) and as_text(error).lower() not in _NO_ERROR
