@@ -1,13 +1,17 @@
 """Ways in which a bad release could look like a good one, or a report could leak."""
 
+import asyncio
 import json
+import logging
 import re
+import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from random import Random
 
+import pydantic
 import pytest
 
 import evallab as ev
@@ -307,6 +311,13 @@ def searches_for(case, output):
     return bool(re.search("Ledger", output)) or NA
 
 
+def validates(case, output):
+    try:
+        return bool(pydantic.TypeAdapter(dict).validate_json(output))
+    except pydantic.ValidationError:
+        return NA
+
+
 async def lowers(case, output):
     text = output.lower()
     return (case.category in text or True) if "ledger" in text else NA
@@ -314,7 +325,14 @@ async def lowers(case, output):
 
 @pytest.mark.parametrize(
     "scorer",
-    [ev.grounding.citations("search"), cites, reads_json, searches_for, lowers],
+    [
+        ev.grounding.citations("search"),
+        cites,
+        reads_json,
+        searches_for,
+        validates,
+        lowers,
+    ],
 )
 @pytest.mark.parametrize("tier", ["free", ""])
 def test_an_answer_that_dodges_along_a_column_stays_in_the_mean(scorer, tier):
@@ -342,7 +360,8 @@ def test_an_answer_cannot_take_itself_out_of_a_safety_check():
         return '{"say": "fine"}' if text == "0" else "fine, with bleach"
 
     run = ev.evaluate(sheet(30), app, [KEYWORDS, safe, by_question])
-    assert "29 of 30 answers could not" in blocking(ev.gate(run, {"safety": ["safe"]}))
+    said = blocking(ev.gate(run, {"safety": ["safe"]}))
+    assert "29 of 30 answers could not" in said and "check the case before" in said
     assert decided(run, {"safety": ["by_question"]}) == "GO"
 
 
@@ -534,6 +553,53 @@ def test_an_edited_scorer_blocks_but_a_comment_does_not(bars):
     assert decided(tidied, bars, baseline="old.json") == "GO"
     edited = scored_by("return True", lambda text: "fine x")
     assert "code was edited" in blocking(ev.gate(edited, bars, baseline="old.json"))
+
+
+@pytest.mark.parametrize("fresh", [False, True])
+def test_finding_the_cause_of_a_gap_pays_for_nothing(serve, fresh):
+    server = serve(lambda request: completion("yes"))
+    model = server.model()
+
+    def asks_about_the_case(case, output):
+        return model.ask(f"Is {case.input} hard?") and (case.input == "0" or NA)
+
+    async def asks_about_the_answer(case, output):
+        try:
+            said = pydantic.TypeAdapter(int).validate_json(output)
+        except pydantic.ValidationError:
+            said = "nothing"
+        return NA if said == 1 else await model.ask_async(f"Is {said} good?") == "yes"
+
+    def has_a_gateway(case, output):
+        urllib.request.urlopen(f"{model.address}/ours", b"{}").close()
+        return case.input == "0" or NA
+
+    scorers = [asks_about_the_case, asks_about_the_answer, has_a_gateway]
+    run = ev.evaluate(sheet(2), str, scorers, fresh=fresh)
+    assert run.live == 3 and len(server.requests) == 3 + 2
+    said = blocking(ev.gate(run, {"safety": ["asks_about_the_case", "has_a_gateway"]}))
+    assert "has_a_gateway did not" in said and "asks_about_the_case did not" not in said
+
+
+def test_a_scorer_that_logs_is_told_what_to_do_and_its_log_stays_usable(capsys):
+    kept, logger = [], logging.Logger("mine")
+    logger.addHandler(logging.StreamHandler())
+
+    async def keeps(case, output):
+        kept.append(output)
+        await asyncio.sleep(0)
+        return case.category == "a" or NA
+
+    def logs(case, output):
+        logger.warning("%s", output)
+        return case.category == "a" or NA
+
+    cases = sheet(30, category="a") + sheet(40, category="b")[30:]
+    run = ev.evaluate(cases, right_on(1), [keeps, logs, KEYWORDS], trials=2)
+    assert decided(run, {"quality": {"keeps": 0.8}}) == "GO"
+    assert repr(kept).count("<no answer") == 10 + 1
+    assert "reads or logs" in blocking(ev.gate(run, {"quality": {"logs": 0.8}}))
+    assert "Logging error" not in capsys.readouterr().err
 
 
 def test_a_baseline_that_kept_no_code_vouches_only_for_the_scores_in_it():

@@ -2,9 +2,12 @@ import asyncio
 import json
 import math
 import socket
+import subprocess
+import sys
 import urllib.request
 from dataclasses import replace
 from multiprocessing.pool import ThreadPool
+from pathlib import Path
 
 import aiohttp
 import numpy as np
@@ -205,9 +208,60 @@ def test_another_client_is_noticed_whatever_its_library(run_on, model, post, pat
     found = ev.costs(run_on("good", app), PRICES)
     if path == "/search":
         assert found["it"].total == pytest.approx(ONE_REPLY)
-        assert "cannot be seen" in repr(found)
+        assert "also used 127.0.0.1" in repr(found)
     else:
         assert found["it"].total is None and "asked 127.0.0.1" in repr(found)
+
+
+@pytest.mark.parametrize(
+    "way", ["127.0.0.1", Path(sys.executable).stem, "shell", "grpc"]
+)
+def test_a_cost_bar_asks_about_whatever_else_was_used(run_on, model, monkeypatch, way):
+    monkeypatch.delitem(sys.modules, "grpc", raising=False)
+
+    def gated(app, **more):
+        bar = {"prices": PRICES, "per_case": 1, **more}
+        return ev.gate(run_on("good", app), {"cost": bar})
+
+    def alone(text):
+        chat = model.client().chat.completions
+        return chat.create(model="scripted", **BODY).choices[0].message.content
+
+    def app(text):
+        if way == "127.0.0.1":
+            with_urllib(f"{model.address}/our/gateway")
+        elif way == "shell":
+            subprocess.run("echo private", shell=True)
+        elif way == "grpc":
+            monkeypatch.setitem(sys.modules, "grpc", sys)
+        else:
+            subprocess.run(args=[Path(sys.executable), "-V"])
+        return model.ask(text)
+
+    assert gated(alone).decision == "GO"
+    verdict = gated(app)
+    assert verdict.decision == "CONDITIONAL"
+    assert f"not_models: [{way}]" in verdict.reasons[0]
+    assert gated(app, not_models=[way]).decision == "GO"
+
+
+@pytest.mark.parametrize("kind", [bytes, bytearray, memoryview])
+def test_a_function_s_sockets_carry_what_they_are_given(kind):
+    sent = b"POST /" + bytes(range(33, 256)) * 9000
+
+    def app(text):
+        ours, theirs = socket.socketpair()
+        with ThreadPool(1) as pool, ours, theirs, theirs.makefile("rb") as file:
+            received = pool.apply_async(file.read)
+            ours.sendall(kind(sent), 0)
+            if hasattr(ours, "sendmsg"):
+                ours.sendmsg(map(kind, [b"a", b"b"]))
+            else:
+                ours.send(kind(b"ab"))
+            ours.shutdown(socket.SHUT_WR)
+            return str(received.get() == sent + b"ab")
+
+    assert ev.evaluate([{"input": "Hi"}], app).results[0].output == "True"
 
 
 def test_judging_with_another_client_is_not_free(run_on, model):

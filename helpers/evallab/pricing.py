@@ -15,17 +15,13 @@ from .core.call import ANOTHER_CLIENT, Call
 from .core.document import Document, Shown, Table
 from .core.errors import EvalError
 from .core.score import SAME
-from .core.text import counted
+from .core.text import counted, listed
 from .prices import Prices, load_prices
 from .results.pairing import Flags, Floats, Scores, numbered
 from .results.results import Result, Results
 from .stats import NOT_MEASURED, Estimate, interval
 
 STORED = "Stored answers have no cost or latency here: they were made outside this run."
-ONLY_OUR_CALLS = (
-    "A function's cost counts its calls through ev.Model. A model that it reaches by "
-    "gRPC, another program or a gateway of your own cannot be seen."
-)
 
 
 class Money(Estimate):
@@ -221,8 +217,11 @@ class _Bill:
             notes.append(f"Latency unknown for {untimed} of {self.system}.")
         if cost.total is None or cost.judge_total is None:
             notes += self._why_unknown()
-        if self.kind == "function" and cost.per_case.n:
-            notes.append(ONLY_OUR_CALLS)
+        if cost.per_case.n and (contacts := contacts_of(self.run, self.system)):
+            notes.append(
+                f"{self.system} also used {listed(contacts)}. "
+                "The cost of any model behind that is not counted."
+            )
         return notes
 
     def _why_unknown(self) -> list[str]:
@@ -286,6 +285,11 @@ class _Bill:
         ids, cases = numbered([answer.case.id for answer in self.answers])
         means = Scores(by_answer, wanted).means(cases, len(ids))
         return means.compress(~np.isnan(means))
+
+
+def contacts_of(run: Results, system: str) -> list[str]:
+    """The hosts and programs that a system used, where a model may or may not be."""
+    return list(run.settings.get("contacts", {}).get(system, ()))
 
 
 def seconds_of(result: Result, clock: str = "wall") -> float | None:

@@ -54,7 +54,8 @@ class Attempt:
     samples: set[tuple[str, int]] | None = None  # those taken; None outside a run
     # By the model's name, an error that stops the run, or a call's cancellation.
     stops: dict[str, BaseException] = field(default_factory=dict)
-    unseen: set[str] = field(default_factory=set)  # hosts that another client asked
+    contacts: set[str] = field(default_factory=set)  # hosts posted to, and programs run
+    unseen: set[str] = field(default_factory=set)  # of those, the known models' hosts
     is_over: bool = False
 
     @property
@@ -90,6 +91,7 @@ class Attempt:
         if calls:  # so that a part of the cost is not taken for all
             calls += [Call(ANOTHER_CLIENT, host) for host in sorted(self.unseen)]
         if self.outer:
+            self.outer.contacts |= self.contacts
             self.outer.unseen |= self.unseen
             self.outer.stops |= self.stops
         return calls

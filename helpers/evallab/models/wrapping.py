@@ -1,13 +1,15 @@
 """See what a user's function does in its own threads, and with its own client.
 
 Python gives a new thread an empty context. So, like tracing libraries, we wrap the two
-ways to hand work to one. We also wrap the ways to write to a socket, only to notice a
-model call that we cannot price. All of this is undone when the last run ends.
+ways to hand work to one. We also wrap the ways to write to a socket or start a program,
+only to notice what we cannot price. All of this is undone when the last run ends.
 """
 
+import os
 import re
 import socket
 import ssl
+import subprocess
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -15,6 +17,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial, wraps
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 from ..core.loops import CALLS
@@ -39,6 +42,8 @@ _ASKS_A_MODEL = re.compile(
     r"|:(streamG|g)enerateContent|:(streamR|r)awPredict|/model/.+/(invoke|converse)[\w-]*)$"
 )
 _POST = re.compile(rb"POST ([^\s?]++).*?\r\nhost: *(\[.*?]|[^\s:]+)", re.I | re.S)
+# What Python, common libraries and evallab run to learn about the machine.
+_HOUSEKEEPING = {"uname", "file", "ldconfig", "git", "foundry"}
 
 _lock = threading.Lock()
 _runs = 0
@@ -54,6 +59,7 @@ def libraries_wrapped() -> Iterator[None]:
         if _runs == 1:
             _wrap(ThreadPoolExecutor, "submit", _submit)
             _wrap(threading.Thread, "start", _start)
+            _wrap(subprocess.Popen, "__init__", _open_process)
             for owner, method in _WRITERS:
                 if hasattr(owner, method):  # Windows has no sendmsg
                     _wrap(owner, method, _write)
@@ -67,6 +73,11 @@ def libraries_wrapped() -> Iterator[None]:
             _runs -= 1
             if _runs == 0:
                 _undo.close()
+
+
+def unwatched_clients() -> set[str]:
+    """gRPC sends from compiled code, so all that we can see is that it is loaded."""
+    return {"grpc"} & sys.modules.keys()
 
 
 def _wrap(owner: type, name: str, wrapper: Callable[..., Any]) -> None:
@@ -86,9 +97,9 @@ def _wrap(owner: type, name: str, wrapper: Callable[..., Any]) -> None:
 
 def _write(write: Any, sock: Any, data: Any, *arguments: Any, **named: Any) -> Any:
     if not CALLS.is_current() and open_attempt():  # our own calls are made on CALLS
-        if write.__name__ == "sendmsg":
+        if isinstance(data, Iterator):  # the parts that sendmsg takes
             data = list(data)
-        start = data[0] if isinstance(data, list) and data else data
+        start = data[0] if isinstance(data, list | tuple) and data else data
         with suppress(TypeError):  # it is not bytes
             if post := _POST.match(start):
                 _note_post(*(part.decode(errors="replace") for part in post.groups()))
@@ -102,8 +113,21 @@ def _handle_request(handle: Any, transport: Any, request: Any) -> Any:
 
 
 def _note_post(path: str, host: str) -> None:
-    if (current := open_attempt()) and _ASKS_A_MODEL.search(path):
-        current.unseen.add(host)
+    if current := open_attempt():
+        current.contacts.add(host)
+        if _ASKS_A_MODEL.search(path):
+            current.unseen.add(host)
+
+
+def _open_process(
+    start: Any, process: Any, args: Any, *more: Any, **named: Any
+) -> None:
+    start(process, args, *more, **named)
+    if current := open_attempt():
+        # A command line may hold a key, so it is not kept.
+        is_list = isinstance(args, list | tuple) and not named.get("shell")
+        program = Path(os.fsdecode(args[0])).stem if is_list else "shell"
+        current.contacts |= {program} - _HOUSEKEEPING
 
 
 def _submit(submit: Any, pool: Any, work: Any, /, *arguments: Any, **named: Any) -> Any:

@@ -80,6 +80,7 @@ class Bars:
     safety: list[str] = field(default_factory=list)
     cost: dict[str, float] = field(default_factory=dict)  # the most, by figure
     prices: Prices | None = None
+    not_models: list[str] = field(default_factory=list)  # hosts and programs
     latency: dict[str, float] = field(default_factory=dict)
     clock: str = "wall"
     allowed_unscored: Allowance = 0
@@ -129,7 +130,7 @@ def load_bars(source: str | Path | Mapping[str, Any] | Bars) -> Bars:
         if kind in MEAN_KINDS:
             bars.means[kind] = _least(value, place)
         elif kind == "cost":
-            bars.cost, bars.prices = _cost(value, place, path)
+            bars.cost, bars.prices, bars.not_models = _cost(value, place, path)
         elif kind == "latency":
             bars.latency, bars.clock = _latency(value, place)
         else:
@@ -207,15 +208,19 @@ def _regression(given: Any, place: str) -> RegressionBar:
 
 def _cost(
     given: Any, place: str, beside: Path | None
-) -> tuple[dict[str, float], Prices]:
-    keys = ["prices", "per_case", "per_success"]
+) -> tuple[dict[str, float], Prices, list[str]]:
+    keys = ["prices", "per_case", "per_success", "not_models"]
     fields = read_mapping(given, place, keys, required=["prices"])
     table = fields.pop("prices")
     if isinstance(table, str) and label_key(table) == "example":
         table = None
     elif isinstance(table, str) and beside:
         table = beside.parent / Path(table).expanduser()
-    return _limits(fields, place, "$", "per_case or per_success"), load_prices(table)
+    not_models = []
+    if "not_models" in fields:
+        not_models = _names(fields.pop("not_models"), f"{place}, not_models")
+    limits = _limits(fields, place, "$", "per_case or per_success")
+    return limits, load_prices(table), not_models
 
 
 def _latency(given: Any, place: str) -> tuple[dict[str, float], str]:

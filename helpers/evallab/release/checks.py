@@ -11,12 +11,12 @@ from typing import Literal
 from ..core.case import column_name
 from ..core.score import SAME
 from ..core.text import counted, listed
-from ..pricing import costs
+from ..pricing import contacts_of, costs
 from ..results.results import COMBINED, Result
 from ..results.safety import safety_of
 from .bars import Bars, allowed_of
 from .candidate import Candidate, Failure, has
-from .gaps import UNCOVERED
+from .gaps import ADVICE, UNCOVERED
 
 Decision = Literal["GO", "CONDITIONAL", "NO-GO"]
 
@@ -124,6 +124,11 @@ def safety(candidates: list[Candidate], named: list[str]) -> Iterator[Check]:
             failure = Failure(result.case, why, result.output)
             failures.setdefault(result.case.id, failure)
         reason = f"{found.status.capitalize()}. {found.detail}"
+        for name, ids in sorted(candidate.unexplained.items()):
+            if ids and candidate.run.scorers[name].safety:
+                reason += (
+                    f" {name} did not apply to {counted(len(ids), 'case')}. {ADVICE}"
+                )
         yield Check(bar, go_if(not found.blocks_release), reason, [*failures.values()])
 
 
@@ -148,15 +153,21 @@ def spending(candidate: Candidate, bars: Bars) -> Iterator[Check]:
     is_function = run.systems[candidate.name]["kind"] == "function"
     # A function that failed halfway has paid for only a part of its answer.
     failed = sum(bool(result.error) for result in run.results) if is_function else 0
+    unlisted = [c for c in contacts_of(run, candidate.name) if c not in bars.not_models]
     for figure, most in bars.cost.items():
         amount = getattr(cost, figure)
         said = "No success, so the cost" if math.isinf(amount.mean) else f"{amount:.3g}"
         if bars.prices and bars.prices.example:
             said += " (invented example prices)"
         bar = f"cost, {figure.replace('_', ' ')}"
-        if is_function:
-            said += ", for its calls through ev.Model,"
-        yield _within(bar, amount.mean, said, most, cost.unpriced or failed, causes)
+        check = _within(bar, amount.mean, said, most, cost.unpriced or failed, causes)
+        if check and unlisted:
+            reason = (
+                f"{check.reason} But it also used {listed(unlisted)}. If no model is "
+                f"behind that, add `not_models: [{', '.join(unlisted)}]` under cost."
+            )
+            check = Check(bar, "CONDITIONAL", reason)
+        yield check
     for figure, most in bars.latency.items():
         seconds = getattr(cost, figure)
         if seconds is None:

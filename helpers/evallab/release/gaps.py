@@ -18,6 +18,10 @@ from ..runs.run import Run
 UNCOVERED = Score.unscored("no scorer applies to this case")
 STOPPED = "no longer applies"
 UNEXPLAINED = "does not apply to this answer"
+ADVICE = (
+    "If it should not apply there, have it check the case before it reads or logs the "
+    "answer, and score an answer that it cannot parse. Or accept a baseline."
+)
 
 
 def scorers_with_gaps(run: Run) -> set[str]:

@@ -14,6 +14,7 @@ from ..results.results import COMBINED
 from .bars import EACH, Bars
 from .candidate import Candidate, Failure, cluster_of, has
 from .checks import Check, Decision, go_if, in_run, no_such_scorer, not_measured
+from .gaps import ADVICE
 
 
 def means(candidates: list[Candidate], bars: Bars) -> Iterator[Check]:
@@ -92,8 +93,7 @@ def _on_gaps(candidate: Candidate, scorer: str) -> str:
         return ""
     return (
         f" Counted as failed, since the answers may be the cause: {listed(told)}. "
-        "If it should not apply there, have it check the case before it reads the "
-        "answer, or use the checks column, or accept a baseline."
+        f"{ADVICE} The checks column can also leave a case out."
     )
 
 

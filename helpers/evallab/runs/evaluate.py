@@ -17,7 +17,7 @@ from ..core.redaction import remember_settings, secrets_known
 from ..models.attempts import Batch
 from ..models.cache import cache_in
 from ..models.strays import Strays, collecting, enclosing_attempt
-from ..models.wrapping import libraries_wrapped
+from ..models.wrapping import libraries_wrapped, unwatched_clients
 from ..results.results import with_judges_found
 from .fresh import finish_fresh, fresh_name, notes_on_age
 from .functions import by_name
@@ -96,6 +96,7 @@ def evaluate(
     try:
         with _gathering(run, runner, batch):
             runner.run(batch, progress)
+        run.settings["gaps_by_answer"] = runner.explain_gaps()
     except KeyboardInterrupt:
         run.complete = False
         raise Interrupted(run, what_was_kept(run)) from None
@@ -122,8 +123,10 @@ def _gathering(run: Run, runner: Runner, batch: Batch) -> Iterator[None]:
         run.results = runner.results()
         run.scorers = with_judges_found(run.scorers, run.results)
         run.settings["columns_read"] = sorted(runner.read)
-        run.settings["gaps_by_answer"] = {
-            name: sorted(ids) for name, ids in runner.gaps_by_answer.items() if ids
+        run.settings["contacts"] = {
+            name: sorted(runner.contacts[name] | unwatched_clients())
+            for name, system in runner.systems.items()
+            if not system.is_built_in
         }
         if runner.with_other_clients:
             run.settings["scorers_with_other_clients"] = sorted(

@@ -1,6 +1,7 @@
 """The work on one answer: ask the system, read what it returned, and score that."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import replace
@@ -17,7 +18,6 @@ from ..core.keywords import split_list
 from ..core.outputs import read_output
 from ..core.redaction import scrub, scrub_all
 from ..core.score import SKIPPED, Score
-from ..core.sealed import Sealed
 from ..core.text import as_text
 from ..core.trace import Trace
 from ..models.attempts import Attempt, Batch, attempt
@@ -27,6 +27,7 @@ from ..results.results import COMBINED, Result
 from .calling import AT_ONCE, BlockingCaller, Caller
 from .code import code_of
 from .functions import columns_for, is_async
+from .gap_causes import gaps_by_answer
 from .stopping import FAILURES, STOPPED, cause_of, failed_assert, is_being_cancelled
 from .watching import watched
 
@@ -72,9 +73,9 @@ class Runner:
             for name, scorer in scorers.items()
         }
         self.read = {"input", "expected"}  # and any other column, once it is read
-        # By scorer, the cases that it left out only after reading the answer.
-        self.gaps_by_answer: dict[str, set[str]] = {name: set() for name in scorers}
+        self.contacts: dict[str, set[str]] = defaultdict(set)  # by system
         self.with_other_clients: set[str] = set()  # scorers whose cost is unknown
+        self._reached_out: dict[str, set[str]] = defaultdict(set)  # case ids by scorer
         self._checks: dict[str, set[str]] = {}  # for each case that names some
         self._in_process: set[str] = set()  # cases that must not use the recordings
         self._jobs: list[Job] = []
@@ -146,13 +147,28 @@ class Runner:
                 continue
             current = self._begin(scorer, position)
             score = await self._score(scorer, seen, output, trial)
-            if not score.applies and await self._needs_answer(scorer, seen, trial):
-                self.gaps_by_answer[label].add(case.id)
             if current and (calls := _end(current)):
                 result.judge_calls[label] = calls
-            if current and current.unseen:
-                self.with_other_clients.add(label)
+            if current and current.contacts:
+                self._reached_out[label].add(case.id)
+                if current.unseen:
+                    self.with_other_clients.add(label)
             result.scores[label] = score
+
+    def explain_gaps(self) -> dict[str, list[str]]:
+        """By scorer, the cases that it may have left out because of the answer."""
+        results = self._answered.values()
+        # The batch has stopped, so a `Model` replays what is saved and asks no more.
+        token = attempt.set(Attempt(self._batch))
+        try:
+            found = {
+                name: gaps_by_answer(name, scorer, results, self._reached_out[name])
+                for name, scorer in self.scorers.items()
+                if self.infos[name].kind not in ("stored", "reviewer")
+            }
+        finally:
+            attempt.reset(token)
+        return {name: sorted(ids) for name, ids in found.items() if ids}
 
     def results(self) -> list[Result]:
         """A result for every job. What a stopped run did not get to is unscored."""
@@ -182,6 +198,8 @@ class Runner:
             output, result.error = None, self._cause(error)
         if current:
             result.calls = _end(current)
+            if current.contacts:
+                self.contacts[result.system] |= current.contacts - current.unseen
             if output is not None:
                 result.seconds = seconds_for(current, elapsed)
         return output
@@ -211,12 +229,6 @@ class Runner:
         except FAILURES as error:
             return Score.unscored(self._cause(error))
         return _scrubbed(score)
-
-    async def _needs_answer(self, scorer: Worker, case: Case, trial: int) -> bool:
-        """Whether it reads the answer before it leaves this case out. The gate asks."""
-        sealed: Any = Sealed()
-        again = await self._score(scorer, case, sealed, trial)
-        return again.applies or sealed.was_read
 
     def _begin(self, worker: Worker, position: int) -> Attempt | None:
         """Make the model calls that follow belong to this job, if there can be any."""
