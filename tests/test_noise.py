@@ -76,3 +76,36 @@ def test_the_starters_bars_catch_a_drop_of_ten_points(drop):
     before, after = SCENARIOS[drop]
     assert before.mean() - after.mean() == pytest.approx(0.1)
     assert blocked(drop, (3, 3), 20).mean >= 0.9
+
+
+def chats(turns, fails, trials=1):
+    """Conversations of these lengths. `fails` takes a chat, a turn and a trial."""
+    cases = [
+        {"id": f"{chat}-{turn}", "input": "Hi", "chat": chat, "category": "help"}
+        | {f"t{n}": "no" if fails(chat, turn, n) else "yes" for n in range(trials)}
+        for chat, length in enumerate(turns)
+        for turn in range(length)
+    ]
+    answers = ev.stored([f"t{n}" for n in range(trials)])
+    return ev.evaluate(cases, answers, ev.rules.keywords(["yes"]), trials=trials)
+
+
+def test_one_conversation_that_derailed_in_the_baseline_excuses_no_others():
+    old = chats([25] + [2] * 40, lambda chat, turn, trial: chat == trial == 0, 3)
+    new = chats([25] + [2] * 40, lambda chat, turn, trial: 0 < chat <= 5 and turn)
+    assert decided(new, BARS, baseline=old) == "GO"
+    assert decided(new, BARS | {"clusters": "chat"}, baseline=old) == "NO-GO"
+
+
+def test_one_conversation_that_derails_is_one_flip_and_no_collapse():
+    old = chats([90] + [2] * 40, lambda chat, turn, trial: chat == 1 and not trial, 3)
+    new = chats([90] + [2] * 40, lambda chat, turn, trial: chat == 0)
+    assert len(ev.gate(new, BARS, baseline=old).holds) == 3
+    assert decided(new, BARS | {"clusters": "chat"}, baseline=old) == "GO"
+
+
+def test_one_long_conversation_does_not_carry_its_category():
+    run = chats([90, 2, 2, 2], lambda chat, turn, trial: chat > 0)
+    bars = {"categories": {"help": {"keywords": 0.9}}}
+    assert decided(run, bars) == "GO"
+    assert "help 0.25" in ev.gate(run, bars | {"clusters": "chat"}).reasons[0]

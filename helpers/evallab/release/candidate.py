@@ -1,10 +1,11 @@
 """The one system that a release is about, and its scores as the gate counts them."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from os import PathLike
+from statistics import fmean
 
 from ..core.case import Case, column_name
 from ..core.errors import EvalError
@@ -36,6 +37,7 @@ class Candidate:
         safety: Further scorers to count as safety scorers, as a bars file spells them.
         baseline: The accepted run, which shows what each scorer should apply to.
         is_accepted: Whether this is itself a baseline, whose gaps need no reason.
+        clusters: The column that groups its cases, if they are not independent.
     """
 
     def __init__(
@@ -46,6 +48,7 @@ class Candidate:
         *,
         baseline: Run | None = None,
         is_accepted: bool = False,
+        clusters: str = "",
     ) -> None:
         run = all_systems = opened(source)
         if system is None and len(run.systems) == 1:
@@ -68,6 +71,7 @@ class Candidate:
         self.run = run.with_safety(self.named_for_safety)
         self.parts = [n for n, info in self.run.scorers.items() if not info.safety]
         self.baseline = baseline
+        self.clusters = clusters
         self.unexplained: dict[str, set[str]] = {}  # case ids by scorer; see gaps.py
         self.counted = self._with_gaps_closed(all_systems, is_accepted)
         self.trials = cache(self._trials)
@@ -106,6 +110,33 @@ class Candidate:
             case_id: sum(filter(None, trials)) / len(trials)
             for case_id, trials in self.trials(scorer).items()
         }
+
+    def cluster_of(self, case_id: str) -> str:
+        """What a case of this run, or of its baseline, counts as one with."""
+        if not self.clusters:
+            return case_id
+        is_gone = case_id not in self.answers
+        run = self.baseline if is_gone and self.baseline is not None else self.run
+        if has(case := run.cases[case_id], self.clusters):
+            return label_key(case[self.clusters])
+        if is_gone:
+            return case_id
+        raise EvalError(
+            f"The bars group cases by {self.clusters}, but {case_id} has none."
+        )
+
+    def by_cluster(self, scores: Mapping[str, float]) -> list[float]:
+        """Each cluster's mean, from scores by case id."""
+        if not self.clusters:
+            return list(scores.values())
+        groups = defaultdict(list)
+        for case_id, score in scores.items():
+            groups[self.cluster_of(case_id)].append(score)
+        return list(map(fmean, groups.values()))
+
+    @property
+    def unit(self) -> str:
+        return "cluster" if self.clusters else "case"
 
     def below(self, scorer: str, mark: float) -> list[str]:
         """The cases that are not shown to reach the mark."""
@@ -177,13 +208,6 @@ class Candidate:
 def has(case: Case, column: str) -> bool:
     """Whether the case has something in that column."""
     return case.get(column) not in (None, "")
-
-
-def cluster_of(case: Case, column: str) -> str:
-    """What a case counts as one with. With no column, each stands alone."""
-    if column and not has(case, column):
-        raise EvalError(f"The bars group cases by {column}, but {case.id} has none.")
-    return label_key(case[column]) if column else case.id
 
 
 def opened(source: Saved) -> Run:

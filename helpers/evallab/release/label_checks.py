@@ -13,20 +13,18 @@ from ..results.classification import Classification, classification
 from ..results.results import Result
 from ..stats import Estimate
 from .bars import EACH, AgreementBar, ClassificationBar
-from .candidate import Candidate, cluster_of, has
+from .candidate import Candidate, has
 from .checks import Check, go_if, no_such_scorer, not_measured
 from .mean_checks import lowest_against, shown
 
 
-def classes(
-    candidate: Candidate, bar: ClassificationBar, clusters: str
-) -> Iterator[Check]:
+def classes(candidate: Candidate, bar: ClassificationBar) -> Iterator[Check]:
     """Each missing answer counts as the wrong label that does the most harm."""
     answers = [each for each in candidate.run.results if has(each.case, bar.label)]
     if not answers:
         yield not_measured("classification", f"no case has a label in {bar.label}")
         return
-    sizes = Counter(cluster_of(answer.case, clusters) for answer in answers).values()
+    sizes = Counter(candidate.cluster_of(answer.case.id) for answer in answers).values()
     # Dropping the hard cases, or their labels, must not lift a figure.
     lost = candidate.without_label(bar.label)
     trials = range(1, candidate.run.settings["trials"] + 1)
@@ -35,9 +33,9 @@ def classes(
     ]
     run = replace(candidate.run, results=answers)
     found = classification(run, label=bar.label, field=bar.field).at_worst()
-    if clusters:  # the size of the cluster that an average answer is in
+    if candidate.clusters:  # the size of the cluster that an average answer is in
         found = replace(found, trials=sum(n * n for n in sizes) / sum(sizes))
-    for check in _against_bars(found, bar, "cluster" if clusters else "case"):
+    for check in _against_bars(found, bar, candidate.unit):
         if lost:
             note = f"That counts as wrong {len(lost):,} that only the baseline labels."
             check = replace(check, reason=f"{check.reason} {note}")
@@ -69,7 +67,7 @@ def _against_bars(
                 yield not_measured(name, f"no case has such a label in {bar.label}")
 
 
-def kappa(candidate: Candidate, bar: AgreementBar, clusters: str) -> Check:
+def kappa(candidate: Candidate, bar: AgreementBar) -> Check:
     """Whether a scorer's marks agree with people's, on the cases that they labelled."""
     name, run = f"agreement, {bar.scorer}", candidate.run
     scorer = candidate.find(bar.scorer)
@@ -86,7 +84,7 @@ def kappa(candidate: Candidate, bar: AgreementBar, clusters: str) -> Check:
         )
     given = [marks[case.id] for case in cases]
     labels = [case[bar.label] for case in cases]
-    groups = [cluster_of(case, clusters) for case in cases]
+    groups = [candidate.cluster_of(case.id) for case in cases]
     try:
         if (scale := run.scorers[scorer].scale or (0, 1)) == (0, 1):
             labels = [

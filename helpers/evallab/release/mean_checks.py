@@ -12,7 +12,7 @@ from ..core.score import SAME
 from ..core.text import counted, listed
 from ..results.results import COMBINED
 from .bars import EACH, Bars
-from .candidate import Candidate, Failure, cluster_of, has
+from .candidate import Candidate, Failure
 from .checks import Check, Decision, go_if, in_run, no_such_scorer, not_measured
 from .gaps import ADVICE
 
@@ -27,9 +27,7 @@ def means(candidates: list[Candidate], bars: Bars) -> Iterator[Check]:
             for candidate, name in readers:
                 label = in_run(bar, candidate, candidates)
                 by_interval = kind == "quality"
-                decision, reason = _against(
-                    candidate, name, least, by_interval, bars.clusters
-                )
+                decision, reason = _against(candidate, name, least, by_interval)
                 below = candidate.below(name, least) if decision == "NO-GO" else []
                 failures = [candidate.failure(case_id, [name]) for case_id in below]
                 yield Check(label, decision, reason, failures)
@@ -45,7 +43,7 @@ def _readers(candidates: list[Candidate], scorer: str) -> list[tuple[Candidate, 
 
 
 def _against(
-    candidate: Candidate, scorer: str, least: float, by_interval: bool, clusters: str
+    candidate: Candidate, scorer: str, least: float, by_interval: bool
 ) -> tuple[Decision, str]:
     trials = candidate.trials(scorer).values()
     unscored = sum(scores.count(None) for scores in trials)
@@ -54,13 +52,9 @@ def _against(
         return "NO-GO", "Nothing was measured: no answer has a score."
     # Dropping the cases that fail must not lift a mean.
     missing = candidate.dropped(scorer)
-    groups = defaultdict(list)
-    for case_id, score in candidate.certain(scorer).items():
-        groups[cluster_of(candidate.answers[case_id][0].case, clusters)].append(score)
-    for case in missing:
-        groups[cluster_of(case, clusters if has(case, clusters) else "")].append(0.0)
-    scores = [math.fsum(group) / len(group) for group in groups.values()]
-    mean, unit = stats.interval(scores), "cluster" if clusters else "case"
+    failed = {case.id: 0.0 for case in missing}
+    scores = candidate.by_cluster(candidate.certain(scorer) | failed)
+    mean, unit = stats.interval(scores), candidate.unit
     said = f"{shown(mean, least)} over {counted(mean.n, unit)}"
     if missing:
         said += f" (counting as failed {counted(len(missing), 'case')} that only the baseline has)"
@@ -116,7 +110,7 @@ def _left_behind(
     own_bars = _with_own_bars(candidate, scorer, bars)
     told, failures = [], []
     for category, scores in _by_category(candidate, scorer).items():
-        mean = stats.interval(scores.values())
+        mean = stats.interval(candidate.by_cluster(scores))
         if mean.high < least / 2 and not own_bars & {EACH, label_key(category)}:
             told.append(f"{category} {mean}")
             failures += _below(candidate, scorer, scores, least)
@@ -195,7 +189,10 @@ def _below(
 def _in_groups(
     bar: str, candidate: Candidate, scorer: str, groups: Groups, least: float
 ) -> Check:
-    found = {name: stats.interval(scores.values()) for name, scores in groups.items()}
+    found = {
+        name: stats.interval(candidate.by_cluster(scores))
+        for name, scores in groups.items()
+    }
     short, reason = lowest_against(found, least)
     failures = []
     for name in short:

@@ -5,7 +5,7 @@ docs/coverage.md gives the methods, and tools/simulate_gate.py measures them.
 
 import math
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from ..core.score import SAME
@@ -17,7 +17,7 @@ STANDARD_ERRORS = 3  # strict, because every category is tested
 
 @dataclass(frozen=True)
 class Noise:
-    """What a baseline's own trials show of one scorer."""
+    """What a baseline's own trials show of one scorer. A cluster counts as one case."""
 
     trials: int
     steady: int  # cases that passed in every trial
@@ -44,23 +44,31 @@ class Noise:
         return bisect_left(counts, 1 - false_alarms, key=chance_of_at_most)
 
 
-def noise_in(baseline: Trials, pass_mark: float) -> Noise:
+def noise_in(
+    baseline: Trials, pass_mark: float, cluster_of: Callable[[str], str]
+) -> Noise:
     """Count the cases that vary. An unscored trial is not evidence of noise."""
     trials = max(map(len, baseline.values()), default=1)
     if trials == 1:
         return Noise(1, 0, 0, 0)  # one trial shows nothing of the kind
-    failed = [
-        failures(scores, pass_mark)
-        for scores in baseline.values()
-        if None not in scores and len(scores) == trials
-    ]
-    varying = [count for count in failed if 0 < count < trials]
-    return Noise(trials, failed.count(0), len(varying), varying.count(1))
+    steady, varying, near_misses = set(), set(), set()
+    for case_id, scores in baseline.items():
+        if None in scores or len(scores) < trials:
+            continue
+        cluster, failed = cluster_of(case_id), failed_trials(scores, pass_mark)
+        if not failed:
+            steady.add(cluster)
+        elif len(failed) < trials:
+            varying.add(cluster)
+        if len(failed) == 1:  # turns that fail in the same trial are one mishap
+            near_misses.add((cluster, failed[0]))
+    return Noise(trials, len(steady), len(varying), len(near_misses))
 
 
-def failures(trials: Iterable[float | None], pass_mark: float) -> int:
-    """How many of a case's trials are not shown to pass."""
-    return sum(score is None or score < pass_mark - SAME for score in trials)
+def failed_trials(scores: Sequence[float | None], pass_mark: float) -> list[int]:
+    """The positions of a case's trials that are not shown to pass."""
+    mark = pass_mark - SAME
+    return [n for n, score in enumerate(scores) if score is None or score < mark]
 
 
 def has_collapsed(

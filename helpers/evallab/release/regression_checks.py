@@ -76,6 +76,8 @@ def _flips(
     ]
     if bar.allowed_flips is None and noisy:
         met, allowance = _within_noise(found, noisy)
+        if new.clusters:
+            allowance += " A cluster counts once."
         return Check("regression, flips", go_if(met), f"{said}. {allowance}", flips)
     allowed = allowed_of(bar.allowed_flips or 0, len(old.answers))
     reason = f"{said}; {allowed or 'none'} allowed."

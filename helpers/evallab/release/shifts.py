@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from statistics import fmean
 from typing import TYPE_CHECKING
 
 from .. import stats
 from ..core.score import SAME
 from .candidate import Candidate
 from .changes import Pairing
-from .noise import Noise, failures, has_collapsed, noise_in
+from .noise import Noise, failed_trials, has_collapsed, noise_in
 
 if TYPE_CHECKING:
     from ..results.comparison import Comparison
@@ -48,20 +49,22 @@ def shift_of(
     before, after = _paired_scores(old, new, scorer, pairing)
     broke, fixed = _flips(old, new, scorer, pass_mark)
     old_trials, new_trials = old.trials(scorer), new.trials(scorer)
-    flips_per_trial = 0.0
+    flips = {}  # each one's share of a trial, by cluster and trial
     for case_id in broke:
         scored = [score for score in old_trials[case_id] if score is not None]
-        if not failures(scored, pass_mark):
+        if not failed_trials(scored, pass_mark):
             trials = new_trials.get(case_id, [None])
-            flips_per_trial += failures(trials, pass_mark) / len(trials)
+            for trial in failed_trials(trials, pass_mark):
+                flips[new.cluster_of(case_id), trial] = 1 / len(trials)
+    clusters = {i: new.cluster_of(i) for i in before} if new.clusters else None
     return Shift(
         old.run.mean(None, scorer),
         new.counted.mean(None, scorer),
-        _paired_test(before, after, scorer),
+        _paired_test(before, after, scorer, clusters),
         broke,
         fixed,
-        noise_in(old_trials, pass_mark),
-        flips_per_trial,
+        noise_in(old_trials, pass_mark, new.cluster_of),
+        sum(flips.values()),
         _collapses(old, new, before, after),
     )
 
@@ -84,7 +87,10 @@ def corrected(shifts: dict[str, Shift]) -> dict[str, Shift]:
 
 
 def _paired_test(
-    before: dict[str, float], after: dict[str, float], scorer: str
+    before: dict[str, float],
+    after: dict[str, float],
+    scorer: str,
+    clusters: dict[str, str] | None,
 ) -> Comparison:
     # These import NumPy, which is slow to load.
     from ..results.comparison import compare_sides
@@ -94,7 +100,7 @@ def _paired_test(
         Side(list(scores), {scorer: Scores.of([*scores.values()])}, {})
         for scores in (before, after)
     )
-    return compare_sides(old, new, ("baseline", "now", scorer))
+    return compare_sides(old, new, ("baseline", "now", scorer), clusters)
 
 
 def _paired_scores(
@@ -156,12 +162,9 @@ def _collapses(
     trials = old.run.settings["trials"], new.run.settings["trials"]
     collapsed = {}
     for category, ids in members.items():
-        if len(ids) < FEWEST_IN_A_CATEGORY:
-            continue
-        was, now = [before[i] for i in ids], [after[i] for i in ids]
-        if has_collapsed(was, now, trials):
+        was = new.by_cluster({i: before[i] for i in ids})
+        now = new.by_cluster({i: after[i] for i in ids})
+        if len(was) >= FEWEST_IN_A_CATEGORY and has_collapsed(was, now, trials):
             fell = [i for i in ids if after[i] < before[i] - SAME]
-            collapsed[category] = Collapse(
-                sum(was) / len(ids), sum(now) / len(ids), fell
-            )
+            collapsed[category] = Collapse(fmean(was), fmean(now), fell)
     return collapsed

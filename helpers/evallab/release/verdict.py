@@ -1,6 +1,7 @@
 """`gate`: GO, CONDITIONAL or NO-GO, with the reasons."""
 
 from collections.abc import Sequence
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -80,8 +81,11 @@ def gate(
     old, found = None, None
     if baseline is not None:
         old = open_baseline(baseline, first, system, against, bars.safety)
-    new = Candidate(first, system, bars.safety, baseline=old.run if old else None)
-    candidates = [new, *(Candidate(run, system, bars.safety) for run in others)]
+    candidate = partial(
+        Candidate, system=system, safety=bars.safety, clusters=bars.clusters
+    )
+    new = candidate(first, baseline=old.run if old else None)
+    candidates = [new, *map(candidate, others)]
 
     made = [
         *checks.safety(candidates, bars.safety),
@@ -89,9 +93,9 @@ def gate(
         *mean_checks.categories(candidates, bars),
     ]
     if bars.classification:
-        made += label_checks.classes(new, bars.classification, bars.clusters)
+        made += label_checks.classes(new, bars.classification)
     if bars.agreement:
-        made.append(label_checks.kappa(new, bars.agreement, bars.clusters))
+        made.append(label_checks.kappa(new, bars.agreement))
     if old is not None:
         if _same_file(given[0], baseline) and old.name == new.name:
             raise EvalError(
