@@ -4,7 +4,7 @@ import pytest
 from hypothesis import settings
 
 from evallab.core import redaction
-from evallab.models.server import forget_servers
+from evallab.models.server import _pace_at, _server_for
 from scripted import ScriptedServer
 
 settings.register_profile(
@@ -39,4 +39,6 @@ def serve():
     yield start
     for server in started:
         server.close()
-    forget_servers()  # a later server may get the same port
+    # A later server may get the same port.
+    _server_for.cache_clear()
+    _pace_at.cache_clear()

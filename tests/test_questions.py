@@ -140,15 +140,6 @@ def test_an_answer_in_the_wrong_form_is_no_try():
     assert lab.status["first_step"] == "not attempted"
 
 
-def test_a_retired_question_counts_only_in_a_notebook_that_asks_it(monkeypatch):
-    retired = {"halves": halves()}
-    monkeypatch.setattr("evallab.exercises.labs.lab14.RETIRED", retired, raising=False)
-    lab = Lab("14")
-    assert "halves" not in lab.status
-    lab.ask("halves", answer="3.5 True")
-    assert lab.status["halves"] == "right"
-
-
 def test_a_question_and_an_exercise_of_one_name_are_marked_apart():
     def per_success(costs, passed):
         return None if None in costs or not any(passed) else sum(costs) / sum(passed)

@@ -171,7 +171,6 @@ def histogram(
     title: str,
     xlabel: str,
     cut: float | None = None,
-    ylabel: str = "Answers",
 ) -> Chart:
     """How the values of each group are spread. Missing values are left out.
 
@@ -180,7 +179,6 @@ def histogram(
         title: What the chart shows.
         xlabel: What the values are.
         cut: Where to draw a dashed line.
-        ylabel: What is counted.
 
     Example:
         ev.plots.histogram({"right": [0.9, 0.7], "wrong": [0.2]}, "Apart", "P(Yes)")
@@ -202,7 +200,7 @@ def histogram(
     if cut is not None:
         marks.append(axes.axvline(cut, **DASHED))
         keys.append(f"cut at {cut:.2f}")
-    axes.set_ylabel(ylabel)
+    axes.set_ylabel("Answers")
     axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
     _legend(axes, marks, keys)
     spreads = (f"{name} {_spread(group)}" for name, group in values.items())

@@ -16,13 +16,14 @@ from ..core.keywords import fold
 from ..core.text import as_text
 from .tables import read_tree
 
+VERSION = 1  # of bars, rubrics and safety rules
+
 
 def read_document(
     source: str | Path | Mapping[str, Any],
     keys: Collection[str],
     *,
     required: Collection[str] = (),
-    version: int = 1,
     name: str = "the settings",
 ) -> dict[str, Any]:
     """The fields of a file, or of a dict that errors call `name`."""
@@ -31,10 +32,10 @@ def read_document(
     # The version comes first, since a newer file may have keys that are unknown here.
     if isinstance(document, Mapping):
         stated = {_spelling(key): item for key, item in document.items()}
-        found = stated.get("version", version)
-        if read_number(found, f"{place}, version", low=1) > version:
+        found = stated.get("version", VERSION)
+        if read_number(found, f"{place}, version", low=1) > VERSION:
             raise EvalError(
-                f"{place} is version {found}; this evallab reads up to {version}. "
+                f"{place} is version {found}; this evallab reads up to {VERSION}. "
                 "Upgrade it."
             )
     fields = read_mapping(document, place, [*keys, "version"], required=required)

@@ -15,8 +15,6 @@ from .score import Score
 from .sealed import Sealed
 from .trace import Trace, encode
 
-System = Callable[..., Any]
-Scorer = Callable[[Case, Any], Any]
 Kind = Literal["rule", "function", "judge", "reviewer", "stored"]
 
 # These leave a scorer's scores as they are: a judge is the same on another port.

@@ -69,9 +69,9 @@ def paragraph(*children: Any) -> Html:
     return tag("p", *children, style=PARAGRAPH)
 
 
-def block(text: Any, limit: int | None = None) -> Html:
+def block(text: Any) -> Html:
     """Text with its line breaks kept, in the direction that its script is read."""
-    return tag("div", escape(text, limit), style=PROSE, dir="auto")
+    return tag("div", escape(text), style=PROSE, dir="auto")
 
 
 def folded(summary: Any, content: Html, is_open: bool = False, **more: Any) -> Html:

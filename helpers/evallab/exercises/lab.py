@@ -32,8 +32,6 @@ class Lab(Shown):
         self._sheet = f"lab {int(number):02}"
         self.questions: dict[str, Question] = questions_in("lab", number, "QUESTIONS")
         self.exercises: dict[str, Exercise] = questions_in("lab", number, "EXERCISES")
-        # What only an earlier release's notebook asks. It counts once it is asked.
-        self._retired = questions_in("lab", number, "RETIRED")
         self._answers = dict(answers or {})
         self._hints_given: dict[str, int] = {}
         self._progress = progress()
@@ -80,7 +78,7 @@ class Lab(Shown):
         Example:
             lab.ask("how_many", answer="three")
         """
-        card = QuestionCard(self._find(self.questions, name, Question), self._progress)
+        card = QuestionCard(find(self.questions, name), self._progress)
         card.resume(self._answers.get(name, answer))
         return card
 
@@ -94,7 +92,7 @@ class Lab(Shown):
         Example:
             lab.check("leaked", leaked)
         """
-        feedback = self._find(self.exercises, name, Exercise).mark(work)
+        feedback = find(self.exercises, name).mark(work)
         self._progress.exercises[f"{self._sheet} {name}"] = feedback.status
         self._progress.changed()
         if feedback.status == "right":
@@ -111,7 +109,7 @@ class Lab(Shown):
         Example:
             lab.hint("leaked")
         """
-        hints = self._find(self.exercises, name, Exercise).hints
+        hints = find(self.exercises, name).hints
         shown = self._hints_given[name] = self._hints_given.get(name, 0) + 1
         lines = [f"{n} of {len(hints)}: {hint}" for n, hint in enumerate(hints, 1)]
         if shown < len(hints):
@@ -146,11 +144,6 @@ class Lab(Shown):
     def _tries(self, question: Question) -> list[Status]:
         attempts = self._progress.attempts.get(question.name, Attempts())
         return [feedback.status for _, feedback in marks(question, attempts)]
-
-    def _find(self, known: dict[str, T], name: str, kind: type[T]) -> T:
-        if isinstance(retired := self._retired.get(name), kind):
-            known[name] = retired
-        return find(known, name)
 
 
 def questions_in(kind: str, number: str, group: str) -> dict[str, Any]:

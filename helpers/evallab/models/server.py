@@ -150,12 +150,6 @@ def server_for(endpoint: Endpoint) -> Server:
     return _server_for(endpoint, os.getpid())  # a fork cannot use its parent's
 
 
-def forget_servers() -> None:
-    """Start again, as if no server had ever been called."""
-    _server_for.cache_clear()
-    _pace_at.cache_clear()
-
-
 @cache
 def _server_for(endpoint: Endpoint, process: int) -> Server:
     return Server(endpoint)

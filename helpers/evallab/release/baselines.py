@@ -221,10 +221,10 @@ def _notes(
     return notes
 
 
-def _some(ids: list[str], run: Run, most: int = 3) -> str:
-    """The first few of these cases, and how many more there are."""
-    first = ", ".join(named(run.cases[case_id]) for case_id in ids[:most])
-    return f"{first} and {len(ids) - most:,} more" if len(ids) > most else first
+def _some(ids: list[str], run: Run) -> str:
+    """The first three of these cases, and how many more there are."""
+    first = ", ".join(named(run.cases[case_id]) for case_id in ids[:3])
+    return f"{first} and {len(ids) - 3:,} more" if len(ids) > 3 else first
 
 
 def named(case: Case) -> str:
