@@ -145,3 +145,18 @@ def test_runs_that_share_a_name_are_labelled_by_date(dates, names, ticks):
     ]
     axes = ev.plots.history(History(points)).figure.axes[0]
     assert [label.get_text() for label in axes.get_xticklabels()] == ticks
+
+
+def test_a_mean_that_leaves_out_unscored_cases_has_a_ring():
+    points = [
+        Point(
+            f"2026-03-0{n}", "", "", "app", "exact", ev.stats.wilson(4, 8 - gaps), gaps
+        )
+        for n, gaps in enumerate([0, 4, 0], 1)
+    ]
+    chart = ev.plots.history(History(points))
+    lines = chart.figure.axes[0].lines
+    rings = [
+        line.get_xydata().tolist() for line in lines if line.get_fillstyle() == "none"
+    ]
+    assert rings == [[[1, 1]]] and "unscored" in chart.alt

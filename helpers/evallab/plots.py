@@ -25,6 +25,7 @@ COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"]
 MARKERS = "osD^vPX"
 HATCHES = ["", "///", "..", "xx", "--", "oo"]
 DASHED: dict[str, Any] = {"color": "0.3", "linestyle": "--", "linewidth": 1}
+HOLLOW: dict[str, Any] = {"color": "0.2", "fillstyle": "none"}
 SLANTED: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
 ROW_LABEL, LEGEND_LABEL = 32, 24  # letters on a line
 MOST_ROWS, MOST_CLASSES = 200, 30
@@ -253,7 +254,8 @@ def history(
 ) -> Chart:
     """Means from run to run.
 
-    A line is dotted where the cases changed, and breaks where the scorer did.
+    A line is dotted where the cases changed, and breaks where the scorer did. A
+    mean that leaves out unscored cases has a ring.
 
     Args:
         found: What `ev.history` returned.
@@ -282,6 +284,10 @@ def history(
         lows, middles, highs = _ends(point.mean for point in points)
         axes.vlines(xs, lows, highs, colour, lw=weight)
         dots += axes.plot(xs, middles, marker, color=colour, ms=3 * weight)
+        for x, point in zip(xs, points, strict=True):
+            if point.unscored:  # a mean can rise just because answers crashed
+                ring = axes.plot(x, point.mean.mean, "o", ms=6 * weight, **HOLLOW)
+                notes["some cases unscored"] = ring[0]
         for n, point in enumerate(points[1:], 1):
             step = xs[n - 1 : n + 1], middles[n - 1 : n + 1]
             if point.setup != points[n - 1].setup:
@@ -303,7 +309,7 @@ def history(
         f"{name} from {points[0].mean} to {points[-1].mean}"
         for name, points in lines.items()
     ]
-    values += [f"between some runs, {note}" for note in notes]
+    values += [f"in some runs, {note}" for note in notes]
     return finished(axes, title, "; ".join(values))
 
 
