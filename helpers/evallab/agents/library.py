@@ -53,7 +53,9 @@ def agent(
     """
     system, *examples = opening("library/agent")
     listed = "\n".join(f"{tool.__name__}: {tool.__doc__}" for tool in tools)
-    system["content"] = f"{system['content'].replace('{tools}', listed)}\n{rule}".strip()
+    system["content"] = (
+        f"{system['content'].replace('{tools}', listed)}\n{rule}".strip()
+    )
     if example:
         examples += opening(example)[1:]
 
