@@ -216,7 +216,7 @@ def check_choice(work: Any) -> None:
         raise Wrong("Score the run with `both_handled`.")
     if choice not in FIXES:
         raise Wrong(f"`choice` should be one of the names {FIXES}, not `{choice!r}`.")
-    gain = compare(run, "before", choice, scorer="both_handled")
+    gain: Any = compare(run, "before", choice, scorer="both_handled")
     if gain.verdict != "better":
         raise Wrong(
             f"On dev, `{choice}` fixes {len(gain.improved)} and breaks {len(gain.worsened)}, which could be luck. Do not spend the test split on it."
