@@ -54,3 +54,11 @@ def test_easier_labels_or_another_weight_are_not_shown_as_a_gain():
     past = ev.history(runs)
     assert list(past.df["note"]) == ["", "other cases", "scorer changed"]
     assert past.df["change"].isna().all()
+
+
+def test_two_runs_of_one_name_and_moment_stay_two_in_the_chart():
+    runs = [save("a.json", 1, 10), save("a.json", 1, 15)]
+    for run in runs:
+        run.settings["name"] = "nightly"
+    axes = ev.plots.history(ev.history(runs)).figure.axes[0]
+    assert len(axes.get_xticks()) == 2

@@ -1,4 +1,4 @@
-"""What users hold from release 0.2.0 still runs, and still opens whole."""
+"""What users hold from earlier releases still runs, and still opens whole."""
 
 import json
 import re
@@ -12,15 +12,16 @@ import pytest
 import evallab as ev
 from notebooks import execute, read
 
-RELEASED = Path(__file__).parent / "released" / "0.2.0"
+RELEASES = Path(__file__).parent / "released"
+RELEASED = RELEASES / "0.2.0"
 STORED = RELEASED / "stored"
 ALL_RIGHT = "assert set(lab.status.values()) == {'right'}, lab"
 
 
 @pytest.mark.parametrize(
     "path",
-    sorted(RELEASED.glob("*/*.ipynb")),
-    ids=lambda p: f"{p.parent.name}/{p.stem}",
+    sorted(RELEASES.glob("*/*/*.ipynb")),
+    ids=lambda p: p.relative_to(RELEASES).as_posix(),
 )
 def test_its_lessons_run_and_its_solutions_are_right(path):
     notebook = read(path)
@@ -49,10 +50,12 @@ def test_its_run_opens_whole():
             assert result.judge_calls.keys() == was["judge_calls"].keys()
 
 
-def test_its_cache_replays_and_its_run_is_still_a_baseline(tmp_path):
+@pytest.mark.parametrize("release", ["0.2.0", "0.3.0"])
+def test_its_cache_replays_and_its_run_is_still_a_baseline(tmp_path, release):
+    stored = RELEASES / release / "stored"
     (tmp_path / "home").mkdir()
-    shutil.copy(STORED / "replies.sqlite", tmp_path / "home")
-    baseline = ev.load_run(STORED / "run.json")
+    shutil.copy(stored / "replies.sqlite", tmp_path / "home")
+    baseline = ev.load_run(stored / "run.json")
     evaluated = runpy.run_path(str(RELEASED / "make_stored.py"))["evaluated"]
     run = evaluated(baseline.scorers["judge"].about["address"])
     assert (run.live, run.replayed, run.scores()) == (0, 9, baseline.scores())

@@ -313,13 +313,13 @@ def history(
     return finished(axes, title, "; ".join(values))
 
 
-def _run_of(point: Point) -> tuple[str, str, str]:
-    return point.date, point.name, point.commit
+def _run_of(point: Point) -> tuple[str, str, str, int]:
+    return point.date, point.name, point.commit, point.run
 
 
-def _telling_names(runs: Sequence[tuple[str, str, str]]) -> Sequence[str]:
+def _telling_names(runs: Sequence[tuple[str, str, str, int]]) -> Sequence[str]:
     """Names, days or commits: the first to tell the runs apart, or else the times."""
-    dates, names, commits = zip(*runs, strict=True)
+    dates, names, commits, _ = zip(*runs, strict=True)
     for each in (names, [date[:10] for date in dates], commits):
         if all(each) and len(set(each)) == len(runs):
             return each

@@ -30,6 +30,7 @@ class Point:
     setup: str = ""
     # Each case's score, under a key that changes if the case is edited.
     scores: Mapping[str, float] = field(default_factory=dict, compare=False, repr=False)
+    run: int = 0  # which run it is of, since two can share a date and a name
 
 
 @dataclass(frozen=True, repr=False)

@@ -29,9 +29,9 @@ def history(runs: Source | Iterable[Source], scorer: str | None = None) -> Histo
     """
     points: list[Point] = []
     left_out: list[str] = []
-    for name, run in _each_run(runs, left_out):
+    for number, (name, run) in enumerate(_each_run(runs, left_out)):
         if run.complete and run.measures and (scorer or run.measure()) in run.measures:
-            points += _points(run, run.name or name, run.measure(scorer))
+            points += _points(run, number, run.name or name, run.measure(scorer))
         else:
             left_out.append(
                 f"{name} ({'no such scorer' if run.complete else 'unfinished'})"
@@ -78,7 +78,7 @@ def _each_run(
                     left_out.append(f"{name}.json (not a run)")
 
 
-def _points(run: Results, name: str, scorer: str) -> Iterator[Point]:
+def _points(run: Results, number: int, name: str, scorer: str) -> Iterator[Point]:
     columns = sorted({"input", "expected", *defining_columns(run)})
     hashes = {
         case.id: fingerprint([cell for c in columns if (cell := as_text(case.get(c)))])
@@ -102,4 +102,5 @@ def _points(run: Results, name: str, scorer: str) -> Iterator[Point]:
             cases=cases,
             setup=setup,
             scores={i + hashes[i][:16]: s for i, s in by_id.items() if s is not None},
+            run=number,
         )
