@@ -50,12 +50,16 @@ def json_values(text: str, *, drafts: bool = False) -> list[Any]:
     has_loose_key = False  # so that a stray brace may be the end of an object
     while start := _START_OR_STRAY_END.search(text, position):
         has_loose_key |= bool(_KEY.search(text, position, start.start()))
+        if start[0] == "}":
+            position = start.end()
+            if has_loose_key:
+                values.clear()
+            continue
         position = _end_of_brackets(text, start.start())
         try:
             values.append(read_json(found := text[start.start() : position]))
         except ValueError:
-            is_broken_object = _KEY.search(found) and not drafts
-            if is_broken_object or (found == "}" and has_loose_key):
+            if _KEY.search(found) and not drafts:  # a broken object
                 values.clear()
     return values
 
