@@ -6,6 +6,7 @@ A chat is a list of messages in OpenAI's format. The first lists the flights on 
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from textwrap import wrap
 from typing import Any
 
 from ..core.text import as_text, parsed
@@ -122,12 +123,16 @@ def show(messages: Chat) -> None:
     """
     print("Flights:", messages[0]["content"])
     for number, turn in enumerate(turns(messages), 1):
-        print(f"{number} passenger: {turn.said.strip()}")
+        _print(f"{number} passenger:", turn.said)
         for day in turn.calls:
-            print(f"             [books {day}]")
-        print(f"      agent: {turn.reply}")
+            _print("", f"[books {day}]")
+        _print("agent:", turn.reply)
     if messages[-1]["role"] == "user":
-        print(f"  passenger: {messages[-1]['content'].strip()}")
+        _print("passenger:", messages[-1]["content"])
+
+
+def _print(speaker: str, text: str) -> None:
+    print(f"{speaker:>12}", f"\n{'':13}".join(wrap(text.strip(), 72)))
 
 
 def _booking_tool(flights: Sequence[str]) -> Tool:

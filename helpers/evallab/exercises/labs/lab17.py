@@ -74,7 +74,7 @@ QUESTIONS = {
             "12 4": "A cluster is a conversation, not a position in one.",
             "24 6": "The test is paired, so the two agents' scores make one difference.",
         },
-        why="Twelve wins in twelve would be proof. Three in three happens by luck one time in eight.",
+        why="Twelve wins in twelve would be strong evidence. Three in three happens by luck one time in eight.",
         title="The unit of evidence",
     ),
     "one_turn_cases": SelectAll(
