@@ -34,6 +34,23 @@ def only_successes(case, output):
     return both_handled(case, output).value == 1 and not failed
 
 
+def matching(is_match):
+    def scorer(case, output):
+        return named(case, output) and all(
+            any(
+                name == tool and is_match(subject, given)
+                for name, given in made(output)
+            )
+            for tool, subject in wanted(case)
+        )
+
+    return scorer
+
+
+def first_named(case, output):
+    return set(wanted(case)) <= set(made(output)) and wanted(case)[0][1] in output
+
+
 def tried(split="dev", names=("before", *FIXES), scorer=both_handled):
     """A run in which only `steps` and `example` make the calls."""
 
@@ -63,6 +80,9 @@ WRONG = {
         (lambda c, o: set(wanted(c)) <= set(made(o)), "still name both"),
         (only_successes, "A refused call counts"),
         (subjects_alone, "its own tool"),
+        (first_named, "still name both"),
+        (matching(lambda subject, given: subject in given), "in one argument"),
+        (matching(lambda subject, given: given in subject), "Part of a title"),
     ],
     "choose_a_fix": [
         ((RUN, "warning"), "could be luck"),
@@ -75,6 +95,6 @@ WRONG = {
 }
 RIGHT = {
     "shares": [lambda tags: counted(tags, len(tags))],
-    "handles_both": [both_handled],
+    "handles_both": [both_handled, matching(lambda a, b: a.lower() == b.lower())],
     "choose_a_fix": [(RUN, "steps"), (RUN, "example")],
 }

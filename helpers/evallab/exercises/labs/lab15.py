@@ -149,7 +149,10 @@ def check_shares(function: Any) -> None:
     if not isinstance(got := call(function, [["a"]]), dict):
         raise Wrong(f"Return a dict from each mode to its share. It gave `{got!r}`.")
     expect(
-        function, ([["a"], ["b"]],), {"a": 0.5, "b": 0.5}, "Give shares, not counts."
+        function,
+        ([["a"], ["b"]],),
+        {"a": 0.5, "b": 0.5},
+        "Give shares as plain numbers from 0 to 1, not counts.",
     )
     expect(
         function,
@@ -174,15 +177,18 @@ def check_shares(function: Any) -> None:
 def check_handles_both(function: Any) -> None:
     columns = {"subjects": "Monday; Friday", "tools": "hours; hours"}
     days = Case("Monday and Friday?", metadata=columns)
-    monday, friday = (ToolCall("hours", {"day": day}) for day in ["Monday", "Friday"])
+    monday = ToolCall("hours", {"day": "Monday"}, "closed")
+    friday = ToolCall("hours", {"day": "Friday"}, "9 to 6")
+    joined = ToolCall("hours", {"day": "Monday and Friday"}, error="not found")
     reply = "Monday closed, Friday 9 to 6."
     columns = {"subjects": "Owl Street; Seven Soups", "tools": "find_book; renew"}
     books = Case("Is Owl Street in? Renew Seven Soups.", metadata=columns)
-    find = ToolCall("find_book", {"title": "Owl Street"})
+    find = ToolCall("find_book", {"title": "Owl Street"}, "4 copies")
+    cut_short = ToolCall("find_book", {"title": "Owl"}, error="not found")
     refused = ToolCall("renew", {"title": "Seven Soups"}, error="refused")
     swapped = [
-        ToolCall("renew", {"title": "Owl Street"}),
-        ToolCall("find_book", {"title": "Seven Soups"}),
+        ToolCall("renew", {"title": "Owl Street"}, error="not found"),
+        ToolCall("find_book", {"title": "Seven Soups"}, error="not found"),
     ]
     told = "Owl Street is in. Seven Soups is not renewed."
     examples = [
@@ -190,8 +196,11 @@ def check_handles_both(function: Any) -> None:
         (days, reply, [friday, monday], True, "Both were looked up, in any order."),
         (days, reply, [monday, monday], False, "Two calls are not enough: each subject needs its own."),
         (days, "Friday 9 to 6.", [monday, friday], False, "The reply must still name both subjects."),
+        (days, "Monday closed.", [monday, friday], False, "The reply must still name both subjects."),
         (books, told, [find, refused], True, "A refused call counts, and tools name their argument differently."),
         (books, told, swapped, False, "Each subject must go to its own tool."),
+        (days, reply, [joined], False, "Two subjects in one argument look up neither. The argument must equal the subject."),
+        (books, told, [cut_short, refused], False, "Part of a title is not enough. The argument must equal the subject."),
     ]  # fmt: skip
     for case, answer, steps, wanted, mistake in examples:
         expect(function, (case, Trace(answer, steps)), wanted, mistake)
@@ -213,7 +222,9 @@ def check_choice(work: Any) -> None:
     if missing := [name for name in ["before", *FIXES] if name not in run.systems]:
         raise Wrong(f"The run has no system called `{missing[0]}`. It needs all four.")
     if "both_handled" not in run.scorers:
-        raise Wrong("Score the run with `both_handled`.")
+        raise Wrong(
+            "Score the run with `both_handled`, the scorer that the first cell imports."
+        )
     if choice not in FIXES:
         raise Wrong(f"`choice` should be one of the names {FIXES}, not `{choice!r}`.")
     gain: Any = compare(run, "before", choice, scorer="both_handled")
@@ -230,7 +241,7 @@ EXERCISES = {
             "First gather every mode that appears, in a set.",
             "For each mode, count the lists that hold it, and divide by `len(tags)`.",
         ],
-        "That is what a labeller's `count_tags()` does. It is why you press Pass on the good traces too.",
+        "That is how the labeller counts your tags. It is why you press Pass on the good traces too.",
         title="From tags to shares",
     ),
     "handles_both": Exercise(
