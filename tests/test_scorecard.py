@@ -11,6 +11,7 @@ from evallab.agents.router import router
 from evallab.core import redaction
 from evallab.views.index import Index
 from evallab.views.listing import Choice
+from evallab.views.page import report_page
 
 HOSTILE = '<img src=x onerror=alert(1)><script>alert(2)</script>" $5 and $6 \\(x\\)'
 PAIR = {name: ev.stored(name) for name in ("old", "new")}
@@ -303,3 +304,13 @@ def test_cases_are_told_apart_by_their_question_or_columns_and_never_by_a_hash()
         ("Good night", "Welsh"),
         ("Hello", ""),
     ]
+
+
+def test_a_category_that_the_scorer_does_not_apply_to_says_so():
+    def paint_only(case, output):
+        return case.category == "paint" or ev.Score.not_applicable()
+
+    cases = [{"input": name, "category": name} for name in ["paint", "tools"]]
+    page = report_page(ev.evaluate(cases, str, paint_only))
+    cells = re.findall(r'ev-heat\\">([^\\]+)', page)
+    assert set(cells) == {"not applicable"}

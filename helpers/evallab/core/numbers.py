@@ -4,6 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import lru_cache
 
 from .number_words import WORDED, value_of_words
 
@@ -139,6 +140,7 @@ def worded_numbers_in(text: str, start: int = 0) -> list[Number]:
     ]
 
 
+@lru_cache(maxsize=1024)  # a model that loops says the same thing many times
 def cuts_a_number(before: str, piece: str, after: str) -> bool:
     """Whether a piece of a text holds part of another number, as 8 is of 8 million."""
     text, start, end = before + piece + after, len(before), len(before + piece)

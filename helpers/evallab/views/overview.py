@@ -143,6 +143,8 @@ class Overview:
     def _mean_in_category(self, system: str, scorer: str, category: str) -> Html:
         row = self.index.summary_row(system, scorer, self._within(category))
         mean, _, rest = str(estimate_in(row)).partition(" [")
+        if not row["scored"] and not row["unscored"]:
+            mean = "not applicable"
         parts = [tag("b", mean), tag("small", f" [{rest}")] if rest else [mean]
         if row["unscored"]:
             parts.append(tag("small", f" {row['unscored']:,} unscored"))
