@@ -8,7 +8,7 @@ from typing import Any
 
 from .core.case import Case
 from .core.descriptions import Rule
-from .core.keywords import find, fold, is_empty, split_list
+from .core.keywords import find, fold, has_number, is_empty, split_list
 from .core.matching import match, match_exactly, match_number, match_option, same_label
 from .core.redaction import scrub
 from .core.schemas import validator_for
@@ -86,12 +86,13 @@ def keywords(words: Words = None, *, name: str = "keywords") -> Rule:
             return Score.not_applicable("the case has no keywords")
         if any(map(is_empty, wanted)):
             return Score.unscored(f"{wanted} holds an empty keyword")
-        text = fold(_NUMBERS_ON_TWO_LINES.sub(r"\1; ", output))
+        if "\n" in output:
+            output = _NUMBERS_ON_TWO_LINES.sub(r"\1; ", output)
+        text = fold(output)
         missing = [word for word in wanted if not find(word, text, required=True)]
-        if missing and (apart := _ONE_NUMBER_OR_TWO.sub(r"\1; ", text)) != text:
-            for word in missing:
-                if find(word, apart, required=True):
-                    return Score.unscored(f"{word} may be part of a longer number")
+        for word in filter(has_number, missing):
+            if find(word, _ONE_NUMBER_OR_TWO.sub(r"\1; ", text), required=True):
+                return Score.unscored(f"{word} may be part of a longer number")
         found = len(wanted) - len(missing)
         reason = f"found {found} of {len(wanted)}"
         if missing:

@@ -86,6 +86,12 @@ def is_empty(keyword: str) -> bool:
     return not _alternatives(keyword)
 
 
+@lru_cache(maxsize=4096)
+def has_number(keyword: str) -> bool:
+    """Whether it holds a number, in digits or in words."""
+    return bool(_HAS_NUMBER.search(keyword))
+
+
 def fold(text: str) -> str:
     """Remove the differences that a reader overlooks: case, spacing, curly quotes."""
     return " ".join(_fold_letters(text).split())
@@ -102,6 +108,8 @@ def find(keyword: str, folded_text: str, *, required: bool = False) -> bool:
     if not (alternatives := _alternatives(keyword)):
         raise ValueError(f"{keyword!r} holds an empty keyword")
     for stem, plain_stem, any_ending in alternatives:
+        if f" {stem} " in folded_text and not has_number(stem):  # the usual case
+            return True
         if stem in folded_text and any(
             _matches(stem, any_ending, folded_text, required)
         ):
@@ -174,7 +182,7 @@ def _matches(stem: str, any_ending: bool, text: str, required: bool) -> Iterator
 
 
 def _inside_number(text: str, start: int, end: int) -> bool:
-    if not _HAS_NUMBER.search(piece := text[start:end]):
+    if not has_number(piece := text[start:end]):
         return False
     sides = text[max(start - 16, 0) : start], text[end : end + 16]
     before, after = (_EMPHASIS.sub("", side) for side in sides)
