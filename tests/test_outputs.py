@@ -190,3 +190,25 @@ def test_odd_values_survive_a_file():
         )
         (result,) = ev.load_run("run.json").results
         assert (result.case[name], result.output.steps[0].result) == (wanted, wanted)
+
+
+CHAT = [
+    {"role": "user", "content": "My order is A17."},
+    {"role": "assistant", "content": "Order A17."},
+    {"role": "user", "content": "Which order is mine?"},
+]
+
+
+@pytest.mark.parametrize(
+    ("given", "score"),
+    [
+        (CHAT, None),
+        (["My order is A17.", "Which order is mine?"], None),
+        ("Which order is mine?", None),
+        ("My order is A17.", 1),  # this was answered, whatever the user said next
+    ],
+)
+def test_an_earlier_reply_does_not_answer_the_last_line(given, score):
+    case = ev.Case(given, "A17", id="a")
+    run = ev.evaluate([case], lambda _: CHAT, ev.rules.keywords())
+    assert run.scores() == {"a": score}

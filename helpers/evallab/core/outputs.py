@@ -62,6 +62,18 @@ def document_text(document: Any) -> str:
     return as_text(document)
 
 
+def check_is_answered(given: Any, output: Trace) -> None:
+    """Raise if a conversation ends on the input's last line, as an old reply may pass."""
+    if not output.messages:
+        return
+    *earlier, final = output.messages
+    line = given[-1] if isinstance(given, list | tuple) and given else given
+    line = line.get("content") if isinstance(line, Mapping) else line
+    is_old = any(m.get("content") == output for m in earlier)
+    if is_old and final.get("role") == "user" and final.get("content") == as_text(line):
+        raise CallFailed("the conversation has no reply to the user's last message")
+
+
 def _without_thinking(trace: Trace) -> Trace:
     answer, thinking = split_thinking(trace)
     if answer == trace:

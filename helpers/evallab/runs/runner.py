@@ -15,7 +15,7 @@ from ..core.case import Case, column_name
 from ..core.descriptions import BuiltInScorer, BuiltInSystem, ScorerInfo, describe
 from ..core.errors import CaseError, EvalError
 from ..core.keywords import split_list
-from ..core.outputs import read_output
+from ..core.outputs import check_is_answered, read_output
 from ..core.redaction import scrub, scrub_all
 from ..core.score import SKIPPED, Score
 from ..core.text import as_text
@@ -193,6 +193,8 @@ class Runner:
             else:
                 returned, elapsed = await self._call_system(system, case)
             output = read_output(returned)
+            if not system.is_built_in:  # a log may end on "Thanks"
+                check_is_answered(case.input, output)
             result.output = output.cleaned(scrub)
         except FAILURES as error:
             output, result.error = None, self._cause(error)
