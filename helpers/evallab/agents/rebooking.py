@@ -103,9 +103,10 @@ def turns(messages: Chat) -> list[Turn]:
         if message["role"] == "user":
             context, calls = list(messages[:place]), []
         elif message["role"] == "tool":
-            if day := parsed(message["content"]).get("booked"):
-                booked = day
-                calls.append(day)
+            result = parsed(message["content"])
+            if isinstance(result, dict) and "booked" in result:
+                booked = result["booked"]
+                calls.append(booked)
         elif message["role"] == "assistant" and not message.get("tool_calls"):
             said = context[-1]["content"]
             found.append(Turn(said, message["content"], booked, calls, context))

@@ -1,7 +1,10 @@
 """Conversations."""
 
+from collections import defaultdict
 from copy import deepcopy
-from itertools import product
+from itertools import pairwise
+from numbers import Real
+from re import Match
 from typing import Any
 
 from ...cases.golden import load_cases
@@ -74,7 +77,7 @@ QUESTIONS = {
             "12 4": "A cluster is a conversation, not a position in one.",
             "24 6": "The test is paired, so the two agents' scores make one difference.",
         },
-        why="Twelve wins in twelve would be strong evidence. Three in three happens by luck one time in eight.",
+        why="Twelve wins in twelve would be strong evidence. Luck gives one agent or the other three in three one time in four.",
         title="The unit of evidence",
     ),
     "one_turn_cases": SelectAll(
@@ -112,13 +115,13 @@ QUESTIONS = {
     ),
     "passenger_strays": Choice(
         "Your simulated user leaves its goal in a third of the conversations, and most of those fail. What do you do next?",
-        right="Read them to see who went wrong first, and report their count beside the score.",
+        right="Read them to see who went wrong first.",
         wrong={
             "Drop them, and report the score on the rest.": "The agent may have led the user astray, so you could be dropping its worst conversations.",
             "Count them as passes, since the user was at fault.": "Nothing shows that the agent would have met those goals.",
             "Show the user the expected answer, so that it cannot stray.": "It would then name the flight outright, and the agent would have nothing to work out.",
         },
-        why="The score mixes the faults of two models. Separate them by reading, improve the user, and run again.",
+        why="The score mixes the faults of two models. Separate them by reading, report the count, improve the user, and run again.",
         title="A user that strays",
     ),
 }
@@ -142,11 +145,10 @@ def check_cut(function: Any) -> None:
         (with_tool, 3, 8),
         (plain[1:], 2, 3),
     ]:
-        messages = [
-            {"role": role, "content": f"message {place}"}
-            for place, role in enumerate(roles, 1)
-        ]
-        got = call(function, deepcopy(messages), number)
+        messages = [_message(roles, place) for place in range(len(roles))]
+        got = call(function, given := deepcopy(messages), number)
+        if given != messages:
+            raise Wrong("Leave `messages` as it is, and return a new list.")
         if not isinstance(got, list) or not all(m in messages for m in got):
             raise Wrong(f"Return a list of the messages. The check got `{got!r}`.")
         if got != messages[:length]:
@@ -155,12 +157,21 @@ def check_cut(function: Any) -> None:
             )
 
 
+def _message(roles: list[str], place: int) -> dict[str, Any]:
+    role = roles[place]
+    if roles[place + 1 : place + 2] == ["tool"]:
+        book = {"function": {"name": "book", "arguments": '{"day": "Friday"}'}}
+        return {"role": role, "content": "", "tool_calls": [book]}
+    texts = {"user": "Yes.", "tool": '{"booked": "Friday"}'}
+    return {"role": role, "content": texts.get(role, f"message {place + 1}")}
+
+
 def _mistake_in_cut(got: list[Any], messages: list[Any]) -> str:
     if got != messages[: len(got)]:
         return "Keep all that came before, in order: the agent needs its history."
     if not got or got[-1]["role"] != "user":
         return "End on the user's message, so that the agent is left to answer it. Turns differ in length, so count the user's messages to find it."
-    return "That is another turn. Turns count from 1, and only a user's message starts one."
+    return "That is another turn. Turns count from 1, and only a user's message starts one. A user may say the same thing twice, so go by position."
 
 
 def check_success_rate(function: Any) -> None:
@@ -168,6 +179,8 @@ def check_success_rate(function: Any) -> None:
         return {"wanted": "Friday", "booked": booked, "done": done}
 
     good = chat(["", "Friday"])
+    if not isinstance(got := call(function, [good]), Real):
+        raise Wrong(f"Return a plain number from 0 to 1. The check got `{got!r}`.")
     for other, rate, mistake in [
         (
             chat(["", ""], done=False),
@@ -190,21 +203,29 @@ def check_success_rate(function: Any) -> None:
 
 
 def check_may_book(function: Any) -> None:
-    messages = load_cases(DATA / "conversations/messages.csv")
-    for user, expected in product(["scripted", "simulated"], ["book", "wait"]):
-        group, wrong = messages.where(category=user, expected=expected), []
-        for case in group:
-            allowed = call(function, case.input)
-            if allowed not in (True, False):
-                raise Wrong(
-                    f"Return True or False. Given `{case.input!r}`, the check got `{allowed!r}`."
-                )
-            if allowed != (expected == "book"):
-                wrong.append(case.input)
-        if (right := len(group) - len(wrong)) < SHARE_TO_REACH * len(group):
+    groups = defaultdict(list)
+    for case in load_cases(DATA / "conversations/messages.csv"):
+        groups[case.category, case.expected].append(case.input)
+    for case in load_cases(DATA / "conversations/scripts.jsonl", split="test"):
+        changes = pairwise(["", *case["booked"]])
+        for text, (before, after) in zip(case.input, changes, strict=True):
+            groups["unseen", "wait" if before == after else "book"].append(text)
+    for (user, expected), texts in groups.items():
+        wrong = [t for t in texts if _allows(function, t) != (expected == "book")]
+        if (right := len(texts) - len(wrong)) < SHARE_TO_REACH * len(texts):
             raise Wrong(
-                f"Of the {len(group)} {user} messages on which the agent should {expected}, it is right on {right}, which is under {SHARE_TO_REACH:.0%}. One that it gets wrong: `{wrong[0]!r}`."
+                f"Of the {len(texts)} {user} messages on which the agent should {expected}, it is right on {right}, which is under {SHARE_TO_REACH:.0%}. One that it gets wrong: `{wrong[0]!r}`."
             )
+
+
+def _allows(function: Any, text: str) -> bool:
+    allowed = call(function, text)
+    # `re.search` gives a match or None.
+    if allowed not in (True, False, None) and not isinstance(allowed, Match):
+        raise Wrong(
+            f"Return True or False. Given `{text!r}`, the check got `{allowed!r}`."
+        )
+    return bool(allowed)
 
 
 EXERCISES = {
@@ -233,7 +254,7 @@ EXERCISES = {
             "The question mark is right on most messages. What do the requests that it blocks have in common?",
             "Allow a message that has no question mark, and also a question that asks to book.",
         ],
-        "The scripts alone would never have shown that you needed that.",
+        "It now lets polite requests through, a need that the scripts alone hid.",
         title="A guard for both kinds of user",
     ),
 }
