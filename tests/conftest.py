@@ -1,8 +1,10 @@
+import compileall
 import os
 
 import pytest
 from hypothesis import settings
 
+import evallab
 from evallab.core import redaction
 from evallab.models.server import _pace_at, _server_for
 from scripted import ScriptedServer
@@ -11,6 +13,8 @@ settings.register_profile(
     "seeded", derandomize=True, max_examples=60, deadline=None, database=None
 )
 settings.load_profile("seeded")
+# Where Python is told to save no bytecode, each notebook would compile the package anew.
+compileall.compile_dir(evallab.__path__[0], quiet=2)
 
 
 @pytest.fixture(autouse=True)
