@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..core.trace import Trace
+from ..models.messages import chat
 from ..models.model import Model, load_prompt
 from ..settings import DATA
 from .loop import Conversation, Tool, opening
@@ -74,12 +75,10 @@ def writer(model: Model) -> Callable[[str, str], str]:
     Example:
         writer(ev.Model("smollm3-3b"))("terse", "pay a fine")
     """
+    instructions = load_prompt("library/writer")
 
     def write(tone: str, goal: str) -> str:
-        messages = [
-            {"role": "system", "content": load_prompt("library/writer")},
-            {"role": "user", "content": f"Tone: {tone}. Goal: {goal}.\nMessage:"},
-        ]
+        messages = chat(instructions, f"Tone: {tone}. Goal: {goal}.\nMessage:")
         return model.ask(messages, max_tokens=60).strip()
 
     return write
